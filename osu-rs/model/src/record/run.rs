@@ -1,0 +1,90 @@
+//! The opening line: how and where a run was made.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+/// Everything that is known before the first measurement.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Run {
+    pub format_version: u32,
+    pub osu_rs_version: String,
+    /// Seconds since 1970.
+    pub time: f64,
+    /// The command line, program first.
+    pub arguments: Vec<String>,
+    pub library: Library,
+    /// As [`Launch::launcher`](crate::launcher::Launch); `None` if there was none.
+    pub launcher: Option<String>,
+    pub clock: Clock,
+    /// Rank 0's MPI tuning variables.
+    pub environment: BTreeMap<String, String>,
+    /// Whether any rank ran under a tracer, which inflates its times.
+    pub traced: bool,
+    /// How the MPI library moves messages, where it tells.
+    pub transport: Option<String>,
+    pub nodes: Vec<Node>,
+    /// One entry a rank, in rank order.
+    pub ranks: Vec<Rank>,
+}
+
+/// The MPI library that was loaded.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Library {
+    /// Such as `Open MPI 4.1.4`.
+    pub name: String,
+    /// The version of the MPI standard, such as `3.1`.
+    pub standard: String,
+    /// The shared object's file.
+    pub path: Option<String>,
+}
+
+/// The clock that timed the run. Its cost is recorded, never subtracted.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Clock {
+    pub source: String,
+    pub cost_ns: f64,
+    pub resolution_ns: f64,
+}
+
+/// One running kernel. Two containers on one machine are on one node.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Node {
+    /// The kernel's boot id, or the host name where that cannot be read.
+    pub id: String,
+    /// The host name of its lowest rank.
+    pub name: String,
+    /// As `uname -sr` and `uname -m` print it.
+    pub kernel: String,
+    pub cpu_model: Option<String>,
+    /// The transparent huge page mode: `always`, `madvise` or `never`.
+    pub huge_page_mode: Option<String>,
+}
+
+/// Where one rank ran.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Rank {
+    pub rank: u32,
+    pub host: String,
+    /// An index into [`Run::nodes`].
+    pub node: u32,
+    /// The CPUs it may run on, such as `0-3,8`.
+    pub cpu_set: String,
+    /// The NUMA nodes of those CPUs.
+    pub numa_nodes: Vec<u32>,
+    /// The container runtime, where there is a sign of one.
+    pub container: Option<String>,
+    pub pod: Option<String>,
+    /// The tightest CPU quota of its cgroup and that group's ancestors, in CPUs.
+    pub cpu_quota: Option<f64>,
+    /// The size of `/dev/shm`.
+    pub shm_bytes: Option<u64>,
+    /// Whether it may read the memory of the node's other ranks; `None` if it is alone there.
+    pub single_copy: Option<bool>,
+    pub traced: bool,
+}
