@@ -10,7 +10,7 @@ mod results;
 mod run;
 
 pub use results::{Counters, RankRow, Row, Table};
-pub use run::{Clock, Library, Node, Rank, Run};
+pub use run::{Clock, CpuLimit, Library, Node, Rank, Run};
 use serde::{Deserialize, Serialize};
 
 /// The version that this release writes, and the newest that it reads.

@@ -69,10 +69,20 @@ pub struct Counters {
     pub voluntary_switches: u64,
     /// In the timed loop.
     pub involuntary_switches: u64,
+    /// The wall time of the timed loop.
+    pub timed_us: f64,
+    /// The CPU time of the rank's threads in the timed loop.
+    pub timed_cpu_us: f64,
     /// The wall time that the counters below cover: the size's barrier, warm-up and timed loop.
     pub span_us: f64,
     pub run_queue_wait_us: Option<f64>,
     pub migrations: Option<u64>,
     pub steal_us: Option<f64>,
+    /// Summed over the CPUs that the rank's cgroups were using.
     pub throttled_us: Option<f64>,
+    /// `throttled_us` by the [id](super::CpuLimit::id) of each cgroup that was throttled.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub throttled_by_cgroup_us: BTreeMap<String, f64>,
+    /// The CPU that the rank was on when the loop ended.
+    pub last_cpu: Option<u32>,
 }

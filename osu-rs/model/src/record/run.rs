@@ -75,6 +75,8 @@ pub struct Rank {
     pub node: u32,
     /// The CPUs it may run on, such as `0-3,8`.
     pub cpu_set: String,
+    /// The physical cores of those CPUs, each named by its lowest CPU.
+    pub cores: String,
     /// The NUMA nodes of those CPUs.
     pub numa_nodes: Vec<u32>,
     /// The container runtime, where there is a sign of one.
@@ -82,9 +84,22 @@ pub struct Rank {
     pub pod: Option<String>,
     /// The tightest CPU quota of its cgroup and that group's ancestors, in CPUs.
     pub cpu_quota: Option<f64>,
+    /// Each of those quotas, innermost first.
+    pub cpu_limits: Vec<CpuLimit>,
     /// The size of `/dev/shm`.
     pub shm_bytes: Option<u64>,
     /// Whether it may read the memory of the node's other ranks; `None` if it is alone there.
     pub single_copy: Option<bool>,
     pub traced: bool,
+}
+
+/// The CPU quota of one cgroup.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct CpuLimit {
+    /// Equal for the ranks of a node that share the cgroup.
+    pub id: String,
+    /// The cgroup's path, as the rank sees it.
+    pub cgroup: String,
+    pub cpus: f64,
 }

@@ -1,0 +1,60 @@
+//! Reading the kernel's small text files.
+
+use std::path::Path;
+
+/// A file's text, trimmed. Paths in it need not be UTF-8.
+pub fn text(path: impl AsRef<Path>) -> Option<String> {
+    let bytes = std::fs::read(path).ok()?;
+    Some(String::from_utf8_lossy(&bytes).trim().to_owned())
+}
+
+/// The number that is a file's whole content.
+pub fn number(path: impl AsRef<Path>) -> Option<u64> {
+    text(path)?.parse().ok()
+}
+
+/// What follows `key` on its line, as in `key value` or `key : value`.
+pub fn value<'a>(text: &'a str, key: &str) -> Option<&'a str> {
+    const SEPARATORS: [char; 3] = [' ', '\t', ':'];
+    text.lines()
+        .filter_map(|line| line.strip_prefix(key))
+        .find(|rest| rest.starts_with(SEPARATORS))
+        .map(|rest| rest.trim_start_matches(SEPARATORS))
+}
+
+/// The number that follows `key` on its line.
+pub fn field(text: &str, key: &str) -> Option<u64> {
+    value(text, key)?.split_whitespace().next()?.parse().ok()
+}
+
+/// The environment, without the variables that are not UTF-8.
+pub fn environment() -> impl Iterator<Item = (String, String)> {
+    std::env::vars_os()
+        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
+}
+
+/// A folder that stands in for `/`, holding these files.
+#[cfg(test)]
+pub fn fake_root(files: &[(&str, &str)]) -> tempfile::TempDir {
+    let root = tempfile::tempdir().unwrap();
+    for (path, content) in files {
+        let path = root.path().join(path);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, content).unwrap();
+    }
+    root
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_field_is_found_by_its_whole_key() {
+        let text = "file_dirty 1\nfile 2\nMemAvailable:   30 kB\nse.nr_migrations   :    4";
+        assert_eq!(field(text, "file"), Some(2));
+        assert_eq!(field(text, "MemAvailable"), Some(30));
+        assert_eq!(field(text, "se.nr_migrations"), Some(4));
+        assert_eq!(field(text, "dirty"), None);
+    }
+}

@@ -1,0 +1,25 @@
+//! What Linux tells about where a rank runs, and why a run was slow.
+//!
+//! Nothing here needs MPI, a tracer or privileges. What the kernel does not tell is `None`.
+
+mod cgroup;
+mod container;
+mod counters;
+mod cpu_list;
+mod description;
+pub mod diagnosis;
+mod files;
+mod memory;
+mod quota;
+mod single_copy;
+mod topology;
+mod transport;
+mod tuning;
+
+pub use counters::{Probe, Slow, Tally, Usage};
+pub use description::{Description, describe};
+pub use memory::{MemoryRoom, memory_room};
+pub use single_copy::{Identity, single_copy_allowed};
+pub use topology::last_level_cache_bytes;
+pub use transport::{loaded_library, transport};
+pub use tuning::tuning_variables;

@@ -1,0 +1,81 @@
+//! Cores, NUMA nodes and caches. The only module that calls hwloc.
+//!
+//! hwloc2 panics when it lists NUMA nodes and crashes in `name()` and `Display`, so everything is
+//! reached from the processing units (PUs), through `nodeset()` and `parent()`.
+
+use std::collections::BTreeSet;
+use std::sync::OnceLock;
+
+use hwloc2::{CpuBindFlags, ObjectType, Topology, TopologyObject};
+use nix::sched::{CpuSet, sched_getaffinity};
+use nix::unistd::Pid;
+
+/// The part of the machine that this process may run on.
+#[derive(Debug, Default)]
+pub struct Binding {
+    pub cpus: BTreeSet<u32>,
+    /// The physical cores of those CPUs, each named by its lowest CPU.
+    pub cores: BTreeSet<u32>,
+    pub numa_nodes: BTreeSet<u32>,
+    cache_bytes: Option<u64>,
+}
+
+/// The size of the largest cache that one of this process's CPUs uses.
+pub fn last_level_cache_bytes() -> Option<u64> {
+    binding().cache_bytes
+}
+
+/// Loading a topology takes milliseconds, so it is done once.
+pub fn binding() -> &'static Binding {
+    static BINDING: OnceLock<Binding> = OnceLock::new();
+    BINDING.get_or_init(|| {
+        let topology = Topology::new();
+        let mut binding = Binding {
+            cpus: allowed_cpus(topology.as_ref()),
+            ..Binding::default()
+        };
+        let units = topology
+            .iter()
+            .flat_map(|topology| topology.objects_with_type(&ObjectType::PU));
+        for unit in units.flatten() {
+            if binding.cpus.contains(&unit.os_index()) {
+                binding.add(unit);
+            }
+        }
+        binding
+    })
+}
+
+impl Binding {
+    fn add(&mut self, unit: &TopologyObject) {
+        use ObjectType::{Core, L1Cache, L2Cache, L3Cache, L4Cache, L5Cache};
+        self.numa_nodes.extend(unit.nodeset().into_iter().flatten());
+        for object in std::iter::successors(unit.parent(), |object| object.parent()) {
+            match object.object_type() {
+                // The complete set also holds the threads that a cpuset cgroup withholds.
+                Core => (self.cores).extend(object.complete_cpuset().into_iter().flatten().min()),
+                L1Cache | L2Cache | L3Cache | L4Cache | L5Cache => {
+                    let bytes = object.cache_attributes().map(|cache| cache.size());
+                    self.cache_bytes = self.cache_bytes.max(bytes.filter(|&bytes| bytes > 0));
+                }
+                _ => {}
+            }
+        }
+    }
+}
+
+/// The kernel's answer comes first: given a topology from a file, hwloc reports every CPU.
+fn allowed_cpus(topology: Option<&Topology>) -> BTreeSet<u32> {
+    match sched_getaffinity(Pid::from_raw(0)) {
+        Ok(set) => (0..CpuSet::count())
+            .filter(|&cpu| set.is_set(cpu) == Ok(true))
+            .map(|cpu| cpu as u32)
+            .collect(),
+        // The machine has more CPUs than the C library's set holds.
+        Err(_) => topology
+            .and_then(|topology| topology.get_cpubind(CpuBindFlags::CPUBIND_THREAD))
+            .into_iter()
+            .flatten()
+            .collect(),
+    }
+}

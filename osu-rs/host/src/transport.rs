@@ -1,0 +1,115 @@
+//! What the process's memory map shows of its MPI library.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::{files, tuning_variables};
+
+/// Open MPI's frameworks that move messages. It unloads the components that it does not select.
+const FRAMEWORKS: [&str; 3] = ["pml", "mtl", "btl"];
+
+/// Part of a mapped file's path, and what mapping it proves to be open.
+const MAPPINGS: [(&str, &str); 11] = [
+    ("/vader_segment.", "vader shared memory"),
+    ("/sm_segment.", "sm shared memory"),
+    ("/ucx_shm_posix_", "UCX shared memory"),
+    ("/mpich_shar_tmp", "MPICH shared memory"),
+    ("/mpich_shm_", "MPICH shared memory"),
+    ("/Intel_MPI_", "Intel MPI shared memory"),
+    ("/psm2_shm.", "PSM2 shared memory"),
+    ("/dev/infiniband/uverbs", "verbs device"),
+    ("/dev/hfi1", "Omni-Path device"),
+    ("/dev/cxi", "Slingshot device"),
+    ("/dev/xpmem", "XPMEM"),
+];
+
+/// Variables that choose a transport.
+const SELECTORS: [&str; 10] = [
+    "OMPI_MCA_pml",
+    "OMPI_MCA_mtl",
+    "OMPI_MCA_btl",
+    "OMPI_MCA_btl_vader_single_copy_mechanism",
+    "OMPI_MCA_smsc",
+    "UCX_TLS",
+    "UCX_NET_DEVICES",
+    "FI_PROVIDER",
+    "I_MPI_FABRICS",
+    "MPIR_CVAR_NOLOCAL",
+];
+
+/// The path of the first loaded shared object whose file name holds `name_part`.
+pub fn loaded_library(name_part: &str) -> Option<String> {
+    let maps = files::text("/proc/self/maps")?;
+    let wanted = |name: &str| name.contains(name_part) && name.contains(".so");
+    let path = mapped_paths(&maps).find(|path| wanted(file_name(path)));
+    path.map(str::to_owned)
+}
+
+/// The transports that the MPI library has open, and those that its variables ask for.
+pub fn transport() -> Option<String> {
+    let maps = files::text("/proc/self/maps").unwrap_or_default();
+    describe(&maps, &tuning_variables())
+}
+
+fn describe(maps: &str, variables: &BTreeMap<String, String>) -> Option<String> {
+    let paths: BTreeSet<&str> = mapped_paths(maps).collect();
+    let mut parts = Vec::new();
+    for framework in FRAMEWORKS {
+        let prefix = format!("mca_{framework}_");
+        let components: Vec<&str> = paths
+            .iter()
+            .filter_map(|path| file_name(path).strip_prefix(&prefix)?.strip_suffix(".so"))
+            .collect();
+        if !components.is_empty() {
+            parts.push(format!("{framework} {}", components.join(",")));
+        }
+    }
+    for (part, meaning) in MAPPINGS {
+        if paths.iter().any(|path| path.contains(part)) {
+            parts.push(meaning.to_owned());
+        }
+    }
+    parts.dedup();
+    let requests: Vec<String> = SELECTORS
+        .iter()
+        .filter_map(|&name| Some(format!("{name}={}", variables.get(name)?)))
+        .collect();
+    if !requests.is_empty() {
+        parts.push(format!("requested {}", requests.join(" ")));
+    }
+    (!parts.is_empty()).then(|| parts.join("; "))
+}
+
+fn mapped_paths(maps: &str) -> impl Iterator<Item = &str> {
+    maps.lines()
+        .filter_map(|line| Some(line[line.find('/')?..].trim_end_matches(" (deleted)")))
+}
+
+fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_library_is_found_by_its_file_name() {
+        assert!(loaded_library("libhwloc").unwrap().starts_with('/'));
+        assert_eq!(loaded_library("osu_host"), None);
+    }
+
+    #[test]
+    fn only_what_is_mapped_or_requested_is_named() {
+        let library = "1-2 r-xp 0 08:01 7   /my mpi/libmpi.so.40\n";
+        assert_eq!(describe(library, &BTreeMap::new()), None);
+        let maps = "1-2 r-xp 0 08:01 7   /my mpi/mca_btl_vader.so\n\
+                    2-3 r--p 0 08:01 7   /my mpi/mca_btl_vader.so\n\
+                    3-4 r-xp 0 08:01 8   /my mpi/mca_pml_ob1.so\n\
+                    4-5 rw-s 0 00:18 9   /dev/shm/vader_segment.n1.0.1 (deleted)";
+        let variables = [("OMPI_MCA_pml".to_owned(), "^ucx".to_owned())].into();
+        assert_eq!(
+            describe(maps, &variables).unwrap(),
+            "pml ob1; btl vader; vader shared memory; requested OMPI_MCA_pml=^ucx"
+        );
+    }
+}

@@ -1,0 +1,124 @@
+//! The environment variables that tune MPI and its fabrics, without secrets.
+//!
+//! Launchers pass keys, addresses and whole command lines in variables that look like tuning, so
+//! a variable must belong to a known family, and neither its name nor its value may look private.
+
+use std::collections::BTreeMap;
+
+use crate::files;
+
+/// Families that hold tuning only.
+#[rustfmt::skip]
+const FAMILIES: [&str; 12] = [
+    "FI", "HCOLL", "MPICH", "MPIR_CVAR", "MPIR_PARAM", "MV2", "MVP", "PSM2", "PSM3", "SHARP_COLL",
+    "UCC", "UCX",
+];
+
+/// Families that launchers also use, each with the groups in it that are tuning.
+#[rustfmt::skip]
+const MIXED_FAMILIES: [(&str, &[&str]); 4] = [
+    ("OMPI_MCA_", &[
+        "accelerator", "allocator", "bml", "btl", "coll", "hwloc_base", "memory", "mpi", "mpool",
+        "mtl", "op", "opal_common", "opal_cuda_support", "opal_leave_pinned", "osc", "part", "pml",
+        "rcache", "rmaps", "smsc", "threads", "topo",
+    ]),
+    ("PRTE_MCA_", &["hwloc_default", "rmaps"]),
+    ("I_MPI_", &[
+        "ADJUST", "ASYNC_PROGRESS", "CBWR", "COLL", "EAGER_THRESHOLD", "FABRICS", "MALLOC",
+        "OFFLOAD", "OFI", "PIN", "SHM", "SPIN_COUNT", "THREAD", "TUNING", "WAIT_MODE",
+    ]),
+    ("HYDRA_", &["BINDING", "IFACE", "MAPPING", "MEMBIND"]),
+];
+
+/// Anywhere in a name, these mark a secret, an address or a command line.
+#[rustfmt::skip]
+const PRIVATE_PARTS: [&str; 21] = [
+    "KEY", "TOKEN", "SECRET", "_PASS", "PWD", "CRED", "AUTH", "COOKIE", "CERT", "PRIVATE", "LICENSE",
+    "UUID", "_URI", "_URL", "_ARG", "CMD", "COMMAND", "_ENV", "_SERVICE", "HOSTNAME", "_VNI",
+];
+
+const MAX_VALUE_BYTES: usize = 256;
+
+/// This process's MPI and fabric tuning variables.
+pub fn tuning_variables() -> BTreeMap<String, String> {
+    let kept = |(name, value): &(String, String)| is_tuning(name) && !looks_private(name, value);
+    files::environment().filter(kept).collect()
+}
+
+fn is_tuning(name: &str) -> bool {
+    let belongs = |name: &str, group: &str| {
+        let rest = name.strip_prefix(group);
+        rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('_'))
+    };
+    FAMILIES.iter().any(|family| belongs(name, family))
+        || MIXED_FAMILIES.iter().any(|(family, groups)| {
+            let rest = name.strip_prefix(family);
+            rest.is_some_and(|rest| groups.iter().any(|group| belongs(rest, group)))
+        })
+}
+
+fn looks_private(name: &str, value: &str) -> bool {
+    let name = name.to_ascii_uppercase();
+    let assigns_secret = |entry: &str| {
+        let key = entry.rsplit_once('=').map_or("", |(key, _)| key);
+        has_private_part(&format!("_{}", key.to_ascii_uppercase()))
+    };
+    has_private_part(&name)
+        || value.len() > MAX_VALUE_BYTES
+        || value.contains("://")
+        || value.contains(|c: char| c.is_whitespace() || c.is_control())
+        || value.split([',', ';', ':']).any(assigns_secret)
+}
+
+fn has_private_part(name: &str) -> bool {
+    PRIVATE_PARTS.iter().any(|part| name.contains(part))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn kept(assignment: &str) -> bool {
+        let (name, value) = assignment.split_once('=').unwrap();
+        is_tuning(name) && !looks_private(name, value)
+    }
+
+    #[test]
+    fn tuning_is_kept() {
+        for assignment in [
+            "OMPI_MCA_btl=^openib",
+            "OMPI_MCA_btl_tcp_if_include=10.0.0.0/8",
+            "OMPI_MCA_mpi_yield_when_idle=1",
+            "UCX_NET_DEVICES=mlx5_0:1",
+            "FI_PROVIDER=verbs;ofi_rxm",
+            "I_MPI_FABRICS=shm:ofi",
+            "MPIR_CVAR_NOLOCAL=1",
+        ] {
+            assert!(kept(assignment), "{assignment}");
+        }
+    }
+
+    #[test]
+    fn secrets_and_launcher_state_are_not() {
+        for assignment in [
+            "AWS_SECRET_ACCESS_KEY=x",
+            "FILE=x",
+            "OMPI_ARGV=-m",
+            "OMPI_MCA_orte_precondition_transports=12-34",
+            "OMPI_MCA_orte_hnp_uri=1.0",
+            "OMPI_MCA_mca_base_env_list=A=b",
+            "OMPI_MCA_opal_signal=6",
+            "OMPI_MCA_btl_my_password=x",
+            "PMIX_SERVER_URI2=x",
+            "I_MPI_HYDRA_BOOTSTRAP_EXEC_EXTRA_ARGS=-i",
+            "HYDRA_LAUNCHER_EXTRA_ARGS=-i",
+            "FI_PSM2_UUID=1",
+            "UCX_API_TOKEN=x",
+            "UCX_X=https://user:word@example.org",
+            "UCX_X=run --word x",
+            "UCX_X=a=1,password=2",
+        ] {
+            assert!(!kept(assignment), "{assignment}");
+        }
+    }
+}
