@@ -1,0 +1,28 @@
+# Shared by the Kubernetes scripts and checks. Source it.
+# shellcheck shell=bash
+# shellcheck source=scripts/lib.sh
+. "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
+
+# Puts Kubernetes, etcd, CoreDNS and Helm from conda-forge on PATH.
+ensure_kubernetes_tools() {
+    local prefix=$target/kubernetes-tools
+    if [ ! -e "$prefix/installed" ]; then
+        have micromamba || die "micromamba is needed to install Kubernetes from conda-forge"
+        say "Installing Kubernetes"
+        rm -rf "$prefix"
+        micromamba create --yes --quiet --prefix "$prefix" --channel conda-forge \
+            kubernetes-server=1.34 kubernetes-client=1.34 kubernetes-helm etcd coredns >&2
+        touch "$prefix/installed"
+    fi
+    export PATH=$prefix/bin:$PATH
+}
+
+# retry SECONDS COMMAND...: repeats the command in silence until it succeeds or the time is up.
+retry() {
+    local end=$((SECONDS + $1))
+    shift
+    until "$@" >/dev/null 2>&1; do
+        [ $SECONDS -lt $end ] || return 1
+        sleep 0.3
+    done
+}
