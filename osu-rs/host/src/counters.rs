@@ -1,5 +1,6 @@
 //! The kernel's counters, read at the edges of a size's phases.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Instant;
 
@@ -7,8 +8,8 @@ use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::time::TimeValLike;
 use osu_model::record::Counters;
 
-use crate::files;
 use crate::quota::{Quotas, Throttling};
+use crate::{files, topology};
 
 /// The counters that are cheap enough to read between warm-up and timed loop.
 #[derive(Debug, Clone, Copy)]
@@ -50,9 +51,14 @@ pub struct Slow {
     cpu: Option<u32>,
     run_queue_wait_ns: Option<u64>,
     migrations: Option<u64>,
-    /// By CPU.
-    steal_us: Vec<(u32, f64)>,
+    cpus: BTreeMap<u32, CpuTimes>,
     throttling: Option<Throttling>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+struct CpuTimes {
+    idle_us: f64,
+    steal_us: f64,
 }
 
 impl Probe {
@@ -73,7 +79,7 @@ impl Probe {
             cpu: nix::sched::sched_getcpu().ok().map(|cpu| cpu as u32),
             run_queue_wait_ns: run_queue_wait_ns(&read("/proc/thread-self/schedstat")),
             migrations: files::field(&read("/proc/thread-self/sched"), "se.nr_migrations"),
-            steal_us: steal_us(&read("/proc/stat"), self.tick_us),
+            cpus: cpu_times(&read("/proc/stat"), self.tick_us),
             throttling: self.quotas.as_ref().map(Quotas::read),
         }
     }
@@ -86,20 +92,18 @@ fn run_queue_wait_ns(schedstat: &str) -> Option<u64> {
     (slices > 0).then_some(wait)
 }
 
-fn steal_us(stat: &str, tick_us: f64) -> Vec<(u32, f64)> {
+fn cpu_times(stat: &str, tick_us: f64) -> BTreeMap<u32, CpuTimes> {
     let of_cpu = |line: &str| {
-        let mut fields = line.strip_prefix("cpu")?.split(' ');
-        let cpu = fields.next()?.parse().ok()?;
-        Some((cpu, fields.nth(7)?.parse::<u64>().ok()? as f64 * tick_us))
+        let (cpu, ticks) = line.strip_prefix("cpu")?.split_once(' ')?;
+        let column = |index| Some(ticks.split(' ').nth(index)?.parse::<f64>().ok()? * tick_us);
+        let times = CpuTimes {
+            // Time in I/O wait is idle time too.
+            idle_us: column(3)? + column(4)?,
+            steal_us: column(7)?,
+        };
+        Some((cpu.parse().ok()?, times))
     };
     stat.lines().filter_map(of_cpu).collect()
-}
-
-impl Slow {
-    fn steal_us_of(&self, cpu: Option<u32>) -> Option<f64> {
-        let entry = self.steal_us.iter().find(|entry| Some(entry.0) == cpu);
-        entry.map(|entry| entry.1)
-    }
 }
 
 /// Adds up one rank's counters for one size.
@@ -122,9 +126,12 @@ impl Tally {
 
     pub fn add_span(&mut self, before: &Slow, after: &Slow) {
         let growth = |count: fn(&Slow) -> Option<u64>| count(after)?.checked_sub(count(before)?);
-        let steal = after
-            .steal_us_of(after.cpu)
-            .zip(before.steal_us_of(after.cpu));
+        let on_cpu = |cpu: &u32, time: fn(&CpuTimes) -> f64| {
+            Some((time(after.cpus.get(cpu)?) - time(before.cpus.get(cpu)?)).max(0.0))
+        };
+        let steal = after.cpu.and_then(|cpu| on_cpu(&cpu, |cpu| cpu.steal_us));
+        let allowed = topology::binding().cpus.iter();
+        let idle = allowed.map(|cpu| on_cpu(cpu, |cpu| cpu.idle_us)).sum();
         let counters = &mut self.0;
         counters.span_us += microseconds(before.at, after.at);
         counters.last_cpu = after.cpu;
@@ -133,10 +140,8 @@ impl Tally {
             &mut counters.run_queue_wait_us,
             growth(|slow| slow.run_queue_wait_ns).map(|ns| ns as f64 / 1e3),
         );
-        add(
-            &mut counters.steal_us,
-            steal.map(|(after, before)| (after - before).max(0.0)),
-        );
+        add(&mut counters.steal_us, steal);
+        add(&mut counters.idle_us, idle);
         if let (Some(before), Some(after)) = (&before.throttling, &after.throttling) {
             let total = counters.throttled_us.get_or_insert(0.0);
             for (id, us) in after.since(before) {
@@ -166,10 +171,12 @@ mod tests {
     use super::*;
 
     #[test]
-    fn steal_is_the_eighth_figure_of_each_cpu() {
+    fn idle_and_steal_time_are_read_for_each_cpu() {
         let stat =
             "cpu  9 9 9 9 9 9 9 9 0 0\ncpu0 1 2 3 4 5 6 7 8 9 10\ncpu3 0 0 0 0 0 0 0 2\nintr 1";
-        assert_eq!(steal_us(stat, 1e4), [(0, 8e4), (3, 2e4)]);
+        let times = |idle_us, steal_us| CpuTimes { idle_us, steal_us };
+        let expected = [(0, times(9e4, 8e4)), (3, times(0.0, 2e4))];
+        assert_eq!(cpu_times(stat, 1e4), expected.into());
     }
 
     #[test]

@@ -58,6 +58,8 @@ fn describe(maps: &str, variables: &BTreeMap<String, String>) -> Option<String> 
         let components: Vec<&str> = paths
             .iter()
             .filter_map(|path| file_name(path).strip_prefix(&prefix)?.strip_suffix(".so"))
+            // Open MPI 4 keeps a stub of this name loaded. The real one shows by its segment.
+            .filter(|&component| component != "sm")
             .collect();
         if !components.is_empty() {
             parts.push(format!("{framework} {}", components.join(",")));
@@ -104,6 +106,7 @@ mod tests {
         assert_eq!(describe(library, &BTreeMap::new()), None);
         let maps = "1-2 r-xp 0 08:01 7   /my mpi/mca_btl_vader.so\n\
                     2-3 r--p 0 08:01 7   /my mpi/mca_btl_vader.so\n\
+                    2-3 r-xp 0 08:01 6   /my mpi/mca_btl_sm.so\n\
                     3-4 r-xp 0 08:01 8   /my mpi/mca_pml_ob1.so\n\
                     4-5 rw-s 0 00:18 9   /dev/shm/vader_segment.n1.0.1 (deleted)";
         let variables = [("OMPI_MCA_pml".to_owned(), "^ucx".to_owned())].into();

@@ -35,7 +35,16 @@ pub fn placement(run: &Run) -> Vec<Warning> {
     warnings.into_iter().flatten().collect()
 }
 
-pub fn by_node(run: &Run) -> Vec<Vec<&Rank>> {
+/// The ranks that the `shared_core` warning says take turns.
+pub fn crowded_ranks(run: &Run) -> BTreeSet<u32> {
+    let nodes = by_node(run);
+    let crowds = nodes
+        .iter()
+        .flat_map(|ranks| crowds(ranks, |rank| &rank.cpu_set));
+    crowds.flat_map(|crowd| crowd.ranks).collect()
+}
+
+fn by_node(run: &Run) -> Vec<Vec<&Rank>> {
     let mut nodes: BTreeMap<u32, Vec<&Rank>> = BTreeMap::new();
     for rank in &run.ranks {
         nodes.entry(rank.node).or_default().push(rank);
@@ -45,13 +54,13 @@ pub fn by_node(run: &Run) -> Vec<Vec<&Rank>> {
 
 /// More ranks than CPUs, confined to those CPUs.
 #[derive(Debug)]
-pub struct Crowd {
-    pub ranks: BTreeSet<u32>,
+struct Crowd {
+    ranks: BTreeSet<u32>,
     cpus: BTreeSet<u32>,
 }
 
 /// The crowds among one node's ranks, those on the fewest CPUs first.
-pub fn crowds(ranks: &[&Rank], list: fn(&Rank) -> &str) -> Vec<Crowd> {
+fn crowds(ranks: &[&Rank], list: fn(&Rank) -> &str) -> Vec<Crowd> {
     let mut by_set: BTreeMap<BTreeSet<u32>, Vec<u32>> = BTreeMap::new();
     for rank in ranks {
         let set = cpu_list::parse(list(rank));

@@ -16,6 +16,28 @@ pub fn figure(value: f64) -> String {
     ((value * 100.0).round() / 100.0).to_string()
 }
 
+/// `250 us`, `12 ms`, `0.9 s`.
+pub fn duration(us: f64) -> String {
+    match us {
+        ..10.0 => format!("{} us", figure(us)),
+        ..1e3 => format!("{us:.0} us"),
+        ..1e4 => format!("{:.1} ms", us / 1e3),
+        ..5e5 => format!("{:.0} ms", us / 1e3),
+        _ => format!("{:.1} s", us / 1e6),
+    }
+}
+
+/// A share of 0.48 reads `48%`.
+pub fn percent(share: f64) -> String {
+    format!("{:.0}%", 100.0 * share.min(1.0))
+}
+
+/// `1 stall`, `24 stalls`.
+pub fn counted(count: f64, noun: &str) -> String {
+    let plural = if count == 1.0 { "" } else { "s" };
+    format!("{} {noun}{plural}", figure(count))
+}
+
 /// `rank 3`, `ranks 0-1,4`.
 pub fn numbered(noun: &str, numbers: impl IntoIterator<Item = u32>) -> String {
     const MAX_RANGES: usize = 8;

@@ -77,7 +77,10 @@ pub struct Counters {
     pub span_us: f64,
     pub run_queue_wait_us: Option<f64>,
     pub migrations: Option<u64>,
+    /// The time that a hypervisor took from the CPU that the rank ended on.
     pub steal_us: Option<f64>,
+    /// The idle time of the CPUs that the rank may run on, summed.
+    pub idle_us: Option<f64>,
     /// Summed over the CPUs that the rank's cgroups were using.
     pub throttled_us: Option<f64>,
     /// `throttled_us` by the [id](super::CpuLimit::id) of each cgroup that was throttled.
