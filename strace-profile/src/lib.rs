@@ -1,0 +1,22 @@
+//! Syscall profiles of MPI programs, by rank and benchmark phase.
+//!
+//! ```no_run
+//! let profile = strace_profile::Profile::load(&["profiles"])?;
+//! for row in profile.rows().iter().filter(|row| row.phase == "timed") {
+//!     println!("rank {:?}: {} × {}", row.rank, row.calls, row.syscall);
+//! }
+//! # Ok::<(), strace_profile::Error>(())
+//! ```
+
+#![allow(dead_code)]
+
+mod group;
+mod load;
+mod profile;
+mod saved;
+mod tally;
+mod trace;
+
+pub use load::{Error, is_profile};
+pub use profile::{Profile, Row};
+pub use tally::Clock;

@@ -1,0 +1,11 @@
+//! Reads strace's output, a line at a time and in bounded memory.
+
+mod counter;
+mod line;
+mod lines;
+mod parser;
+mod phases;
+mod table;
+
+pub use lines::Lines;
+pub use parser::{Event, Parser};
