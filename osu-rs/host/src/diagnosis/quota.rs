@@ -8,6 +8,8 @@ use super::evidence::Evidence;
 use super::words::{counted, duration};
 
 pub const CAUSE: &str = "cpu_quota";
+pub const HIDDEN_REMEDY: &str =
+    "raise the CPU limit of the pod or job to one CPU a rank, or remove it";
 
 /// A node's index and a cgroup's id.
 type Group<'a> = (u32, &'a str);
@@ -82,7 +84,7 @@ pub fn explain(evidence: &Evidence) -> Option<String> {
         ),
         None => format!(
             "the cgroup of {} was throttled for {time} (summed over CPUs) by a limit outside its \
-             container; raise the CPU limit of the pod or job to one CPU a rank, or remove it",
+             container; {HIDDEN_REMEDY}",
             evidence
                 .most(|rank| rank.counters.throttled_us.unwrap_or(0.0))
                 .0

@@ -17,6 +17,10 @@ const EXPLAINS: f64 = 1.0 / 3.0;
 /// A rank that moves this often, in number and in rate, has not merely settled after start-up.
 const MANY_MIGRATIONS: f64 = 10.0;
 const MANY_MIGRATIONS_A_SECOND: f64 = 10.0;
+/// Idle and steal time come in 10 ms ticks, so one tick proves next to nothing.
+const TWO_TICKS_US: f64 = 20_000.0;
+/// Tasks that share a CPU swap sooner than this; a quota stops them for longer.
+const LONGEST_TIME_SLICE_US: f64 = 15_000.0;
 /// A cautious cost for mapping and clearing a 4 KiB page.
 const PAGE_FAULT_US: f64 = 1.0;
 /// An MPI library touches a few dozen pages of its own queues as it goes.
@@ -112,17 +116,28 @@ fn waiting(evidence: &Evidence) -> Option<Finding> {
     let (rank, waited_us) = evidence.most(|rank| rank.waited_us());
     let (symptom, lost_us) = symptom(evidence, waited_us, NOTABLE_SHARE)?;
     let (name, wait) = (rank.name(), duration(waited_us));
-    let idle_us = rank.counters.idle_us.unwrap_or(0.0);
-    // Waiting beside an idle CPU is the scheduler's placement, not a lack of CPUs.
-    let (cause, message) = if rank.is_unbound() && idle_us >= waited_us / 2.0 {
+    let cpus = cpu_list::parse(&rank.place.cpu_set);
+    let preempted = rank.counters.involuntary_switches as f64;
+    // A rank that waits beside an idle CPU has no neighbour to blame.
+    let idle_us = rank.counters.idle_us.filter(|&us| us >= TWO_TICKS_US);
+    let idle = idle_us.is_some_and(|us| us - rank.slept_us() >= waited_us / 2.0);
+    let held_back = cpus.len() == 1 || waited_us >= preempted * LONGEST_TIME_SLICE_US;
+    let cpus = numbered("CPU", cpus);
+    let (cause, message) = if idle && held_back {
+        let message = format!(
+            "{symptom}; {name} was ready to run for {wait} while {cpus} stood idle, which points to \
+             a limit outside its container; {}",
+            quota::HIDDEN_REMEDY
+        );
+        (quota::CAUSE, message)
+    } else if idle && rank.is_unbound() {
         let unbound = unbound_in_words(rank);
         let message = format!(
             "{symptom}; {name} waited {wait} for a CPU while another was idle, and {unbound}; {BIND}"
         );
         (UNBOUND, message)
     } else {
-        let cpus = numbered("CPU", cpu_list::parse(&rank.place.cpu_set));
-        let preempted = counted(rank.counters.involuntary_switches as f64, "time");
+        let preempted = counted(preempted, "time");
         let also = match rank.is_unbound() {
             true => format!("; it also {}, so {BIND}", unbound_in_words(rank)),
             false => String::new(),
@@ -148,8 +163,7 @@ fn stolen(evidence: &Evidence) -> Option<Finding> {
         let timed_part = counters.timed_us / counters.span_us.max(counters.timed_us).max(1.0);
         counters.steal_us.unwrap_or(0.0) * timed_part
     });
-    // The kernel counts it in 10 ms ticks, so one tick proves next to nothing.
-    let counted_us = rank.counters.steal_us.filter(|&us| us >= 2e4)?;
+    let counted_us = rank.counters.steal_us.filter(|&us| us >= TWO_TICKS_US)?;
     let (symptom, lost_us) = symptom(evidence, steal_us, NOTABLE_SHARE)?;
     Some(Finding {
         cause: "steal_time",

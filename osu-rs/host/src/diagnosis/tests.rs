@@ -142,13 +142,16 @@ fn waiting_in_the_warm_up_does_not_explain_the_timed_loop() {
 }
 
 #[test]
-fn waiting_beside_an_idle_cpu_is_blamed_on_the_missing_binding() {
+fn waiting_beside_an_idle_cpu_is_blamed_on_the_binding_or_if_long_on_a_quota() {
     let run = run_on(&["0-1", "0-1"]);
     let mut slow = row(&run, 1e6, 0.0);
     wait(&mut slow, 0, 5e5);
     assert_eq!(causes(&run, "bw", &[slow.clone()]), ["busy_neighbour"]);
     slow.ranks[0].counters.idle_us = Some(1e6);
-    assert_eq!(causes(&run, "bw", &[slow]), ["unbound_ranks"]);
+    slow.ranks[0].counters.involuntary_switches = 125;
+    assert_eq!(causes(&run, "bw", &[slow.clone()]), ["unbound_ranks"]);
+    slow.ranks[0].counters.involuntary_switches = 10;
+    assert_eq!(causes(&run, "bw", &[slow]), ["cpu_quota"]);
 }
 
 #[test]
