@@ -3,6 +3,8 @@
 # shellcheck source=scripts/lib.sh
 . "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
 
+export lab=${OSU_LAB:-$target/release/osu-lab}
+
 # Puts Kubernetes, etcd, CoreDNS and Helm from conda-forge on PATH.
 ensure_kubernetes_tools() {
     local prefix=$target/kubernetes-tools
@@ -25,4 +27,11 @@ retry() {
         [ $SECONDS -lt $end ] || return 1
         sleep 0.3
     done
+}
+
+# make_namespace NAME LEVEL: a namespace that enforces that level of Pod Security.
+make_namespace() {
+    kubectl get namespace "$1" >/dev/null 2>&1 || kubectl create namespace "$1" >/dev/null
+    kubectl label namespace "$1" "pod-security.kubernetes.io/enforce=$2" >/dev/null
+    retry 60 kubectl get serviceaccount default --namespace "$1" || die "the namespace $1 got no service account"
 }

@@ -1,6 +1,7 @@
 //! `osu-lab`: from benchmark runs to a verdict. Nothing here needs MPI.
 
 mod error;
+mod k8s;
 
 use std::process::ExitCode;
 
@@ -15,11 +16,16 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    /// Write or run benchmark jobs for Kubernetes
+    K8s(k8s::Args),
+}
 
 impl Command {
     fn run(self) -> anyhow::Result<ExitCode> {
-        match self {}
+        match self {
+            Self::K8s(args) => k8s::run(args),
+        }
     }
 }
 

@@ -1,0 +1,56 @@
+# The job runs `osu BENCHMARK ARGS`.
+benchmark: latency
+args: []
+# What the launcher's log carries: table, csv or jsonl.
+format: table
+
+# across-nodes: each worker pod on a node of its own
+# same-node:    all worker pods on one node, talking over the pod network
+# same-pod:     all ranks in one pod, talking through shared memory
+# host-ipc:     as same-node, talking through the node's shared memory (Open MPI only)
+placement: across-nodes
+ranks: 2
+ranksPerWorker: 1
+
+# openmpi, mpich or intel
+mpi: openmpi
+# Without a tag, the tag is the MPI's name, or `cuda` for a job with GPUs.
+image: localhost/osu-rs
+imagePullPolicy: IfNotPresent
+# Names of Secrets.
+imagePullSecrets: []
+mpirunArgs: []
+# Variables for mpirun and every rank.
+env: {}
+# Runs each rank under strace-profile.
+profile: false
+
+# For each worker. It requests one CPU a rank unless these name the CPU. A CPU limit throttles.
+requests: {}
+limits: {}
+gpus: 0
+launcherResources:
+  requests:
+    cpu: 100m
+    memory: 64Mi
+
+# For all pods.
+nodeSelector: {}
+tolerations: []
+annotations: {}
+
+# Puts the workers on their nodes' own network.
+hostNetwork: false
+# The network interface for MPI's TCP traffic.
+interface: ""
+sshPort: 2222
+
+# Leaves the UID to OpenShift, and runs as the service account osu-rs.
+openshift: false
+# Also creates that account, with its SCC and role binding. This needs a cluster administrator.
+createScc: false
+
+# Seconds for the workers to come up, for one iteration, and for the whole benchmark.
+waitSeconds: 300
+stallSeconds: 120
+deadlineSeconds: 3600

@@ -1,0 +1,7 @@
+# Generated from k8s/chart: see docs/kubernetes.md.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - mpijob.yaml
+configurations:
+  - names.yaml

@@ -1,0 +1,56 @@
+# Generated from k8s/chart: see docs/kubernetes.md.
+apiVersion: kustomize.config.k8s.io/v1alpha1
+kind: Component
+patches:
+  - target:
+      kind: MPIJob
+    patch: |
+      - op: add
+        path: /spec/mpiReplicaSpecs/Launcher/template/spec/containers/0/env/-
+        value:
+          name: OMPI_MCA_opal_common_ucx_devices
+          value: any
+      - op: add
+        path: /spec/mpiReplicaSpecs/Launcher/template/spec/containers/0/env/-
+        value:
+          name: OMPI_MCA_opal_common_ucx_tls
+          value: any
+      - op: add
+        path: /spec/mpiReplicaSpecs/Launcher/template/spec/containers/0/env/-
+        value:
+          name: OMPI_MCA_pml
+          value: ucx
+      - op: add
+        path: /spec/mpiReplicaSpecs/Launcher/template/spec/containers/0/env/-
+        value:
+          name: UCX_TLS
+          value: self,sysv
+      - op: replace
+        path: /spec/mpiReplicaSpecs/Launcher/template/spec/containers/0/env/2/value
+        value: host-ipc
+      - from: /spec/mpiReplicaSpecs/Worker/template/spec/affinity/podAntiAffinity
+        op: move
+        path: /spec/mpiReplicaSpecs/Worker/template/spec/affinity/podAffinity
+      - op: add
+        path: /spec/mpiReplicaSpecs/Worker/template/spec/containers/0/env/-
+        value:
+          name: OMPI_MCA_opal_common_ucx_devices
+          value: any
+      - op: add
+        path: /spec/mpiReplicaSpecs/Worker/template/spec/containers/0/env/-
+        value:
+          name: OMPI_MCA_opal_common_ucx_tls
+          value: any
+      - op: add
+        path: /spec/mpiReplicaSpecs/Worker/template/spec/containers/0/env/-
+        value:
+          name: OMPI_MCA_pml
+          value: ucx
+      - op: add
+        path: /spec/mpiReplicaSpecs/Worker/template/spec/containers/0/env/-
+        value:
+          name: UCX_TLS
+          value: self,sysv
+      - op: add
+        path: /spec/mpiReplicaSpecs/Worker/template/spec/hostIPC
+        value: true

@@ -1,0 +1,19 @@
+# Generated from k8s/chart: see docs/kubernetes.md.
+apiVersion: kustomize.config.k8s.io/v1alpha1
+kind: Component
+patches:
+  - target:
+      kind: MPIJob
+    patch: |
+      - op: replace
+        path: /spec/mpiImplementation
+        value: MPICH
+      - op: replace
+        path: /spec/mpiReplicaSpecs/Launcher/template/spec/containers/0/env/1/value
+        value: mpich
+      - op: replace
+        path: /spec/mpiReplicaSpecs/Launcher/template/spec/containers/0/image
+        value: localhost/osu-rs:mpich
+      - op: replace
+        path: /spec/mpiReplicaSpecs/Worker/template/spec/containers/0/image
+        value: localhost/osu-rs:mpich

@@ -1,0 +1,5 @@
+# Generated from k8s/chart: see docs/kubernetes.md.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - access.yaml

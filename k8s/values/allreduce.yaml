@@ -1,0 +1,2 @@
+# Allreduce latency, on any number of ranks.
+benchmark: allreduce

@@ -1,0 +1,2 @@
+# Point-to-point bandwidth.
+benchmark: bw

@@ -1,0 +1,2 @@
+# TCP on the nodes' own network. Pod Security must be privileged.
+hostNetwork: true

@@ -1,0 +1,2 @@
+# Intel MPI in place of Open MPI.
+mpi: intel

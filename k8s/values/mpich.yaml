@@ -1,0 +1,2 @@
+# MPICH in place of Open MPI.
+mpi: mpich

@@ -1,0 +1,2 @@
+# For OpenShift, once an administrator has created the SCC.
+openshift: true

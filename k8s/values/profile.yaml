@@ -1,0 +1,2 @@
+# Every rank under strace-profile. The report ends the log.
+profile: true

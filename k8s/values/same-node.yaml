@@ -1,0 +1,2 @@
+# Two pods on one node, over the pod network.
+placement: same-node

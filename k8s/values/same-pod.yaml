@@ -1,0 +1,2 @@
+# Two ranks in one pod, through shared memory.
+placement: same-pod

@@ -1,0 +1,194 @@
+//! Why a job does not start or did not finish, from its pods and Events.
+
+use serde_json::Value;
+
+use crate::k8s::plain::ROLE_LABEL;
+use crate::k8s::{items_at, text_at};
+
+/// A phrase in a message from Kubernetes, and what to do about it. The first match counts.
+#[rustfmt::skip]
+const REMEDIES: &[(&str, &str)] = &[
+    ("no matches for kind \"MPIJob\"", "install mpi-operator, or pass --no-operator"),
+    ("violates PodSecurity", "this job needs a namespace labelled pod-security.kubernetes.io/enforce=privileged"),
+    ("serviceaccount \"osu-rs\" not found", "an administrator must first apply k8s/kustomize/openshift-access"),
+    ("security context constraint", "on OpenShift, pass --openshift"),
+    ("exceeded quota", "lower the job's requests, or raise the namespace's quota"),
+    ("failed quota", "the namespace's quota asks for these: see --request, --limit and the value launcherResources"),
+    ("Insufficient", "no fitting node has that much free: see --request, --limit and --gpus"),
+    ("free ports", "another job's worker holds the ssh port on the node's network: see the value sshPort"),
+    ("pod anti-affinity", "across-nodes needs a node for each worker"),
+    ("pod affinity", "the first worker's node must have room for the others"),
+    ("node affinity/selector", "check --node-selector"),
+    ("untolerated taint", "allow the taint with the value tolerations"),
+    ("pull image", "push the image to a registry that the nodes reach, and name it with --image"),
+    ("pulling image", "push the image to a registry that the nodes reach, and name it with --image"),
+    ("setup network for sandbox", "the cluster's network plug-in is not working on that node"),
+    ("OOMKilled", "raise the workers' memory limit; /tmp does not count towards it, /dev/shm does"),
+    ("deadline", "raise --deadline"),
+];
+
+/// Messages after which waiting is of no use.
+const FINAL: &[&str] = &[
+    "violates PodSecurity",
+    "ValidationError",
+    "InvalidImageName",
+    "ErrImageNeverPull",
+    "is invalid",
+    "DeadlineExceeded",
+];
+
+pub fn with_remedy(message: &str) -> String {
+    match REMEDIES.iter().find(|(phrase, _)| message.contains(phrase)) {
+        Some((_, remedy)) => format!("{message}\n    remedy: {remedy}"),
+        None => message.to_owned(),
+    }
+}
+
+pub fn is_final(message: &str) -> bool {
+    FINAL.iter().any(|phrase| message.contains(phrase))
+}
+
+/// The warnings about a job and its parts, whose names all start with its own.
+pub fn warnings(job: &str, events: &[Value]) -> Vec<String> {
+    let describe = |event: &Value| {
+        let object = text_at(event, "/involvedObject/name");
+        let (reason, message) = (text_at(event, "/reason"), text_at(event, "/message"));
+        // sshd takes a moment to listen.
+        let is_routine = message.starts_with("Startup probe failed");
+        // What the scheduler could evict only lengthens its message.
+        let message = message.split(" preemption:").next().unwrap_or(message);
+        (object.starts_with(job) && !is_routine).then(|| format!("{object}: {reason}: {message}"))
+    };
+    events.iter().filter_map(describe).collect()
+}
+
+#[derive(Debug, PartialEq)]
+pub enum State {
+    /// With what it waits for.
+    Starting(String),
+    Ready,
+    Ended {
+        succeeded: bool,
+        how: String,
+    },
+}
+
+#[derive(Debug)]
+pub struct Pod {
+    pub name: String,
+    pub node: String,
+    pub is_launcher: bool,
+    pub state: State,
+}
+
+impl Pod {
+    pub fn read(pod: &Value) -> Self {
+        let container = items_at(pod, "/status/containerStatuses")
+            .first()
+            .unwrap_or(&Value::Null);
+        let end = &container["state"]["terminated"];
+        let is_ready = items_at(pod, "/status/conditions")
+            .iter()
+            .any(|condition| condition["type"] == "Ready" && condition["status"] == "True");
+        let node = text_at(pod, "/spec/nodeName");
+        let is_launcher = pod["metadata"]["labels"][ROLE_LABEL] == "launcher";
+        let state = if let Some(status) = end["exitCode"].as_i64() {
+            // The launcher's last words are in the log that the user has seen.
+            let last_words = if is_launcher {
+                ""
+            } else {
+                text_at(end, "/message")
+            };
+            let how = format!(
+                "ended with status {status} ({}) {last_words}",
+                text_at(end, "/reason")
+            );
+            State::Ended {
+                succeeded: status == 0,
+                how: how.trim_end().to_owned(),
+            }
+        } else if pod["status"]["phase"] == "Failed" {
+            let (reason, message) = (
+                text_at(pod, "/status/reason"),
+                text_at(pod, "/status/message"),
+            );
+            State::Ended {
+                succeeded: false,
+                how: format!("failed ({reason}) {message}"),
+            }
+        } else if is_ready {
+            State::Ready
+        } else {
+            State::Starting(match text_at(container, "/state/waiting/reason") {
+                "" if node.is_empty() => "waiting for a node".to_owned(),
+                "" => "starting".to_owned(),
+                reason => reason.to_owned(),
+            })
+        };
+        let name = text_at(pod, "/metadata/name").to_owned();
+        Self {
+            name,
+            node: node.to_owned(),
+            is_launcher,
+            state,
+        }
+    }
+
+    pub fn describe(&self) -> String {
+        let state = match &self.state {
+            State::Starting(how) | State::Ended { how, .. } => how,
+            State::Ready => "ready",
+        };
+        match self.node.as_str() {
+            "" => format!("{}: {state}", self.name),
+            node => format!("{} on {node}: {state}", self.name),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn only_the_jobs_own_warnings_are_kept() {
+        let event = |object: &str, message: &str| json!({"involvedObject": {"name": object}, "reason": "Why", "message": message});
+        let events = [
+            event(
+                "job-a1-worker-1",
+                "1 Insufficient cpu. preemption: no victims",
+            ),
+            event("job-b2-worker-1", "another job's"),
+            event(
+                "job-a1-worker-0",
+                "Startup probe failed: connection refused",
+            ),
+        ];
+        assert_eq!(
+            warnings("job-a1", &events),
+            ["job-a1-worker-1: Why: 1 Insufficient cpu."]
+        );
+    }
+
+    #[test]
+    fn a_shortage_outranks_the_taint_of_a_control_plane_node() {
+        let message = "1 Insufficient nvidia.com/gpu, 1 node(s) had untolerated taint";
+        assert!(with_remedy(message).contains("--gpus"));
+    }
+
+    #[test]
+    fn an_evicted_pod_has_ended_though_no_container_has() {
+        let status = json!({"phase": "Failed", "reason": "Evicted", "message": "low on memory"});
+        let pod = Pod::read(&json!({"metadata": {"name": "w"}, "status": status}));
+        assert!(matches!(
+            pod.state,
+            State::Ended {
+                succeeded: false,
+                ..
+            }
+        ));
+        assert_eq!(pod.describe(), "w: failed (Evicted) low on memory");
+    }
+}

@@ -1,0 +1,190 @@
+//! Takes the record out of the launcher's log as it arrives.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail, ensure};
+use clap::ValueEnum;
+use osu_model::metric;
+use osu_model::record::{End, Line, Row, Status};
+
+/// The figures that the summary shows, where a row has them.
+const COLUMNS: [&str; 9] = [
+    metric::LATENCY,
+    metric::BANDWIDTH,
+    metric::MESSAGE_RATE,
+    metric::OVERALL,
+    metric::OVERLAP,
+    metric::P50,
+    metric::P99,
+    metric::MAX,
+    metric::VALIDATION_PASSED,
+];
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Format {
+    /// The main figures of each row
+    Summary,
+    /// The record itself
+    Jsonl,
+}
+
+/// What has arrived of a record.
+#[derive(Default)]
+pub struct Tally {
+    lines: u64,
+    rows: u64,
+    has_opening: bool,
+    end: Option<End>,
+}
+
+impl Tally {
+    fn count(&mut self, line: &Line) {
+        self.lines += 1;
+        match line {
+            Line::Run(_) => self.has_opening = true,
+            Line::Row(_) => self.rows += 1,
+            Line::End(end) => self.end = Some(end.clone()),
+            _ => {}
+        }
+    }
+
+    /// Fails unless the whole of a complete record has arrived.
+    pub fn check(&self) -> Result<()> {
+        let Some(end) = &self.end else {
+            bail!("the launcher's log ends without the record's closing line");
+        };
+        let error = end.error.as_deref().unwrap_or("it gave no reason");
+        ensure!(
+            end.status == Status::Complete,
+            "the benchmark did not complete: {error}"
+        );
+        ensure!(
+            self.has_opening && end.rows == self.rows,
+            "the launcher's log has lost part of the record: {} of {} rows arrived. \
+             The node may have rotated it; without --samples it is far smaller",
+            self.rows,
+            end.rows
+        );
+        Ok(())
+    }
+}
+
+pub struct Recorder {
+    path: PathBuf,
+    file: File,
+    format: Format,
+    pub tally: Tally,
+    needs_header: bool,
+}
+
+impl Recorder {
+    pub fn new(path: PathBuf, format: Format) -> Result<Self> {
+        let file = File::create_new(&path);
+        Ok(Self {
+            file: file.with_context(|| format!("cannot write {}", path.display()))?,
+            path,
+            format,
+            tally: Tally::default(),
+            needs_header: true,
+        })
+    }
+
+    /// Takes one line of the log. What is not part of the record goes to standard error.
+    pub fn take(&mut self, text: &str) -> Result<()> {
+        let Ok(line) = Line::from_json(text) else {
+            say!("{text}");
+            return Ok(());
+        };
+        self.tally.count(&line);
+        let saved = self.file.write_all(format!("{text}\n").as_bytes());
+        saved.with_context(|| format!("cannot write {}", self.path.display()))?;
+        let mut summary = String::new();
+        match line {
+            Line::Table(table) => {
+                let words = [Some(table.benchmark), table.datatype, table.pass];
+                let words: Vec<_> = words.into_iter().flatten().collect();
+                summary = format!("# {}\n", words.join(", "));
+                self.needs_header = true;
+            }
+            Line::Row(row) => {
+                summary = summarise(&row, std::mem::take(&mut self.needs_header));
+            }
+            _ => {}
+        }
+        let written = match self.format {
+            Format::Summary => write!(io::stdout(), "{summary}"),
+            Format::Jsonl => writeln!(io::stdout(), "{text}"),
+        };
+        match written {
+            // The saved record is still worth finishing.
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+            written => written.context("cannot write to standard output"),
+        }
+    }
+}
+
+impl Drop for Recorder {
+    fn drop(&mut self) {
+        if self.tally.lines == 0 {
+            let _ = std::fs::remove_file(&self.path);
+        } else {
+            say!("saved {} rows in {}", self.tally.rows, self.path.display());
+        }
+    }
+}
+
+fn summarise(row: &Row, with_header: bool) -> String {
+    let known = |name: &&str| row.metric(name).is_some();
+    let mut names: Vec<_> = COLUMNS.into_iter().filter(known).collect();
+    if names.is_empty() {
+        names = row.metrics.keys().map(String::as_str).collect();
+    }
+    let mut header = format!("{:<10}", "# size");
+    let mut line = format!(
+        "{:<10}",
+        row.size.map_or("-".to_owned(), |size| size.to_string())
+    );
+    for name in names {
+        header += &format!(" {name:>14}");
+        line += &format!(" {:>14.2}", row.metrics[name]);
+    }
+    if with_header {
+        format!("{header}\n{line}\n")
+    } else {
+        format!("{line}\n")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const RUN: &str = r#"{"type":"run"}"#;
+    const ROW: &str = r#"{"type":"row","size":8}"#;
+    const END: &str = r#"{"type":"end","status":"complete","rows":2}"#;
+
+    fn verdict(log: &[&str]) -> String {
+        let mut tally = Tally::default();
+        for line in log.iter().filter_map(|text| Line::from_json(text).ok()) {
+            tally.count(&line);
+        }
+        tally
+            .check()
+            .map_or_else(|error| error.to_string(), |()| "whole".to_owned())
+    }
+
+    #[test]
+    fn only_a_whole_record_passes() {
+        assert_eq!(
+            verdict(&["a notice", RUN, ROW, "# warning: x", ROW, END]),
+            "whole"
+        );
+        assert!(verdict(&[RUN, ROW, &ROW[..9], END]).contains("1 of 2 rows"));
+        assert!(verdict(&[ROW, ROW, END]).contains("lost part"));
+        assert!(verdict(&[RUN, ROW, ROW]).contains("closing line"));
+        let failed = r#"{"type":"end","status":"failed","error":"wrong byte"}"#;
+        assert!(verdict(&[RUN, failed]).contains("wrong byte"));
+    }
+}

@@ -1,0 +1,136 @@
+//! The objects of one run on the cluster.
+
+use std::path::Path;
+use std::process::Stdio;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use serde_json::{Value, json};
+
+use super::diagnosis::{self, Pod};
+use super::kubectl::Kubectl;
+use super::watch::Running;
+use crate::k8s::{list, plain};
+
+/// Marks everything that one run made, with a value that no other run has.
+const RUN_LABEL: &str = "osu-rs/run";
+
+pub struct Submission<'a> {
+    pub kubectl: &'a Kubectl,
+    pub name: String,
+    objects: Vec<Value>,
+    /// Owners come before what they would make again.
+    kinds: &'static str,
+    /// Whether the cluster may hold any of the objects.
+    is_on_cluster: bool,
+}
+
+impl<'a> Submission<'a> {
+    pub fn new(
+        kubectl: &'a Kubectl,
+        name: &str,
+        mut mpijob: Value,
+        no_operator: bool,
+    ) -> Result<Self> {
+        mpijob["metadata"]["labels"][RUN_LABEL] = json!(name);
+        for role in ["Launcher", "Worker"] {
+            mpijob["spec"]["mpiReplicaSpecs"][role]["template"]["metadata"]["labels"][RUN_LABEL] =
+                json!(name);
+        }
+        // The workers hold the profiles, and their state explains a failure.
+        mpijob["spec"]["runPolicy"]["cleanPodPolicy"] = json!("None");
+        let (objects, kinds) = match no_operator {
+            true => (
+                plain::objects(&mpijob)?,
+                "jobs,pods,services,configmaps,secrets",
+            ),
+            false => (vec![mpijob], "mpijobs.kubeflow.org,pods"),
+        };
+        Ok(Self {
+            kubectl,
+            name: name.to_owned(),
+            objects,
+            kinds,
+            is_on_cluster: false,
+        })
+    }
+
+    pub fn create(&mut self) -> Result<()> {
+        let objects = list(&self.objects);
+        let refusal = |error| {
+            anyhow!(
+                "the cluster refused the job: {}",
+                diagnosis::with_remedy(&format!("{error:#}"))
+            )
+        };
+        // kubectl goes on after a refusal, which would leave a part of the job running.
+        self.kubectl
+            .create(&objects, "--dry-run=server")
+            .map_err(refusal)?;
+        self.is_on_cluster = true;
+        self.kubectl
+            .create(&objects, "--dry-run=none")
+            .map_err(refusal)
+    }
+
+    fn selector(&self) -> String {
+        format!("--selector={RUN_LABEL}={}", self.name)
+    }
+
+    pub fn pods(&self) -> Result<Vec<Pod>> {
+        let pods = self.kubectl.list("pods", &self.selector())?;
+        Ok(pods.iter().map(Pod::read).collect())
+    }
+
+    /// Copies what strace-profile wrote in a worker to a folder here.
+    pub fn fetch_profile(&self, worker: &str, folder: &Path) -> Result<()> {
+        let pack = [
+            "exec",
+            worker,
+            "--container=worker",
+            "--",
+            "tar",
+            "-C",
+            "/tmp/profile",
+            "-c",
+            ".",
+        ];
+        let mut tar = Running(self.kubectl.command(&pack).stdout(Stdio::piped()).spawn()?);
+        let mut stream = tar.0.stdout.take().expect("it is piped");
+        tar::Archive::new(&mut stream).unpack(folder)?;
+        std::io::copy(&mut stream, &mut std::io::sink())?;
+        ensure!(tar.0.wait()?.success(), "kubectl exec failed");
+        Ok(())
+    }
+
+    /// The command that removes the job by hand.
+    pub fn removal_command(&self) -> String {
+        let flags = self
+            .kubectl
+            .flags()
+            .into_iter()
+            .map(|flag| flag.to_string_lossy().into_owned());
+        let delete = ["delete".to_owned(), self.kinds.to_owned(), self.selector()];
+        format!("kubectl {}", shell_words::join(flags.chain(delete)))
+    }
+
+    /// Waits until the pods are gone, so that they cannot disturb the next run.
+    pub fn remove(&self) -> Result<()> {
+        if self.is_on_cluster {
+            self.kubectl
+                .call(&[
+                    "delete",
+                    self.kinds,
+                    &self.selector(),
+                    "--ignore-not-found",
+                    "--timeout=60s",
+                ])
+                .with_context(|| {
+                    format!(
+                        "the job may be left; remove it with `{}`",
+                        self.removal_command()
+                    )
+                })?;
+        }
+        Ok(())
+    }
+}

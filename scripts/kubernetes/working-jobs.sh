@@ -1,0 +1,106 @@
+# The scenarios in which a job succeeds. `scenarios` sources this.
+# shellcheck shell=bash disable=SC2154
+
+scenario_across_nodes() {
+    succeeds latency "${short[@]}"
+    ran_on 2 2 2
+}
+
+scenario_same_node() {
+    succeeds --placement same-node bw "${short[@]}"
+    ran_on 1 2 2
+    holds 'all(.ranks[]; .cpu_set | test("[-,]"))'
+}
+
+scenario_same_pod() {
+    succeeds --placement same-pod latency "${short[@]}"
+    ran_on 1 1 2
+    holds 'all(.ranks[]; .shm_bytes > 64 * 1024 * 1024)'
+}
+
+scenario_host_ipc() {
+    succeeds --namespace privileged --placement host-ipc latency "${short[@]}"
+    ran_on 1 2 2
+    holds '.environment | .OMPI_MCA_pml == "ucx" and .UCX_TLS == "self,sysv"'
+}
+
+scenario_host_network() {
+    succeeds --namespace privileged --host-network --interface eth0 latency "${short[@]}"
+    ran_on 2 2 2
+    holds '[.ranks[].host] | sort == ["node1", "node2"]'
+}
+
+scenario_several_ranks() {
+    succeeds --ranks 4 --ranks-per-worker 2 --request cpu=500m allreduce "${short[@]}"
+    ran_on 2 2 4
+}
+
+scenario_mpich() {
+    succeeds --mpi mpich latency "${short[@]}"
+    ran_on 2 2 2
+    holds '.library.name | test("MPICH")'
+}
+
+scenario_intel() {
+    succeeds --mpi intel latency "${short[@]}"
+    ran_on 2 2 2
+    holds '.library.name | test("Intel")'
+}
+
+scenario_profile() {
+    succeeds --profile allreduce "${short[@]}"
+    ran_on 2 2 2
+    holds .traced
+    "${lab%/*}/strace-profile" report --format csv results/*.profile >profile.csv
+    [ "$(awk -F, '$3 == "timed" { print $2 }' profile.csv | sort -u | xargs)" = "0 1" ] ||
+        fail "the profile lacks a rank's timed phase"
+}
+
+# OpenShift's admission would pick the UID and the groups.
+scenario_arbitrary_uid() {
+    kubectl create serviceaccount osu-rs >/dev/null
+    apply_edited '(.. | objects | select(has("runAsNonRoot"))) += {runAsUser: 1000680000, fsGroup: 1000680000}' \
+        Succeeded --openshift latency "${short[@]}"
+    says '^16 +[0-9]'
+}
+
+# The standard role for a namespace's users is enough.
+scenario_ordinary_user() {
+    kubectl create serviceaccount user >/dev/null
+    kubectl create rolebinding user --clusterrole edit --serviceaccount restricted:user >/dev/null
+    kubectl config set-credentials user --token "$(kubectl create token user)" >/dev/null
+    kubectl config set-context user --cluster test --user user --namespace restricted >/dev/null
+    succeeds --context user latency "${short[@]}"
+    ran_on 2 2 2
+    fails_saying 'cannot use the cluster.*[Ff]orbidden' --context user --namespace privileged
+}
+
+scenario_late_worker() {
+    kubectl cordon node2 >/dev/null
+    start latency "${short[@]}"
+    await FailedScheduling
+    sleep 30
+    kubectl uncordon node2 >/dev/null
+    ends_with 0
+    ran_on 2 2 2
+}
+
+# These two need --operator. They run the full sweeps, which want an otherwise idle machine.
+scenario_kustomize() {
+    local name
+    for name in {latency,bandwidth,allreduce}-{across-nodes,same-node}; do
+        kubectl apply --kustomize "$root/k8s/kustomize/overlays/$name" >/dev/null
+        launcher_ends "osu-$name" Succeeded
+        says '^1048576 +[0-9]'
+        kubectl wait --for condition=Succeeded "mpijob/osu-$name" >/dev/null
+        kubectl delete --kustomize "$root/k8s/kustomize/overlays/$name" >/dev/null
+    done
+}
+
+scenario_helm() {
+    helm install mine "$root/k8s/chart" --set benchmark=allreduce,placement=same-node \
+        --set-string 'args={-m,8:16,-i,5,-x,1}' >/dev/null
+    launcher_ends mine Succeeded
+    says '^16 +[0-9]'
+    helm uninstall mine >/dev/null
+}
