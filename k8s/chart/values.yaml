@@ -14,7 +14,7 @@ ranksPerWorker: 1
 
 # openmpi, mpich or intel
 mpi: openmpi
-# Without a tag, the tag is the MPI's name, or `cuda` for a job with GPUs.
+# Without a tag, the tag is the MPI's name, or openmpi-cuda for a job with GPUs.
 image: localhost/osu-rs
 imagePullPolicy: IfNotPresent
 # Names of Secrets.
@@ -25,7 +25,7 @@ env: {}
 # Runs each rank under strace-profile.
 profile: false
 
-# For each worker. It requests one CPU a rank unless these name the CPU. A CPU limit throttles.
+# For each worker. It requests 750m of CPU a rank unless these name the CPU. A CPU limit throttles.
 requests: {}
 limits: {}
 gpus: 0

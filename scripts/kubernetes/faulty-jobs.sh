@@ -44,7 +44,7 @@ scenario_interrupted() {
 }
 
 scenario_stuck() {
-    fails_saying 'remedy: across-nodes needs a node for each worker' --ranks 3 --wait 10 allreduce
+    fails_saying 'remedy: across-nodes needs a node for each worker' --ranks 3 --request cpu=100m --wait 10 allreduce
     fails_saying 'Insufficient nvidia.com/gpu' --gpus 1 --image localhost/osu-rs:openmpi --wait 10
     echo 'imagePullPolicy: Never' >never.yaml
     fails_saying 'ErrImageNeverPull' --values never.yaml --image localhost/missing

@@ -31,7 +31,7 @@ scenario_host_network() {
 }
 
 scenario_several_ranks() {
-    succeeds --ranks 4 --ranks-per-worker 2 --request cpu=500m allreduce "${short[@]}"
+    succeeds --ranks 4 --ranks-per-worker 2 allreduce "${short[@]}"
     ran_on 2 2 4
 }
 

@@ -60,7 +60,7 @@ osu-rs/lab/src/k8s/functions.rs. Text from users always goes through toJson.
 {{- define "osu.container" }}
   {{- $image := .image }}
   {{- if not (contains ":" (base $image)) }}
-    {{- $image = print $image ":" (or (and .gpus "cuda") .mpi) }}
+    {{- $image = print $image ":" .mpi (or (and .gpus "-cuda") "") }}
   {{- end }}
   {{- $env := dict "OSU_SSH_PORT" (print (int .sshPort)) }}
   {{- if eq .mpi "intel" }}

@@ -89,7 +89,10 @@ spec:
                 periodSeconds: 1
                 failureThreshold: {{ int .waitSeconds }}
               {{- $requests := dict }}
-              {{- if not (hasKey .limits "cpu") }}{{ $requests = set $requests "cpu" $slots }}{{ end }}
+              {{- if not (hasKey .limits "cpu") }}
+                {{- /* Nearly a CPU a rank: a node never has all of its CPUs to give. */}}
+                {{- $requests = set $requests "cpu" (printf "%dm" (mul $slots 750)) }}
+              {{- end }}
               {{- range $name, $amount := .requests }}{{ $requests = set $requests $name $amount }}{{ end }}
               {{- $limits := dict }}
               {{- with .gpus }}{{ $limits = set $limits "nvidia.com/gpu" . }}{{ end }}

@@ -159,7 +159,7 @@ spec:
             resources:
               limits: {}
               requests:
-                cpu: 1
+                cpu: 750m
             securityContext:
               allowPrivilegeEscalation: false
               capabilities:

@@ -7,7 +7,7 @@ patches:
     patch: |
       - op: replace
         path: /spec/mpiReplicaSpecs/Launcher/template/spec/containers/0/image
-        value: localhost/osu-rs:cuda
+        value: localhost/osu-rs:openmpi-cuda
       - op: add
         path: /spec/mpiReplicaSpecs/Launcher/template/spec/tolerations
         value:
@@ -16,7 +16,7 @@ patches:
           operator: Exists
       - op: replace
         path: /spec/mpiReplicaSpecs/Worker/template/spec/containers/0/image
-        value: localhost/osu-rs:cuda
+        value: localhost/osu-rs:openmpi-cuda
       - op: add
         path: >-
           /spec/mpiReplicaSpecs/Worker/template/spec/containers/0/resources/limits/nvidia.com~1gpu

@@ -7,7 +7,7 @@ patches:
     patch: |
       - op: replace
         path: /spec/mpiReplicaSpecs/Worker/template/spec/containers/0/resources/requests/cpu
-        value: 4
+        value: 3000m
       - op: replace
         path: /spec/slotsPerWorker
         value: 4

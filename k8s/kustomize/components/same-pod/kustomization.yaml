@@ -13,7 +13,7 @@ patches:
         value: 1
       - op: replace
         path: /spec/mpiReplicaSpecs/Worker/template/spec/containers/0/resources/requests/cpu
-        value: 2
+        value: 1500m
       - op: remove
         path: /spec/mpiReplicaSpecs/Worker/template/spec/affinity
       - op: replace

@@ -18,6 +18,7 @@ pub fn register(template: Template) -> Template {
         .func("int", |args| integer(args, 0).map(Value::Int))
         .func("add", arithmetic(i64::checked_add))
         .func("sub", arithmetic(i64::checked_sub))
+        .func("mul", arithmetic(i64::checked_mul))
         .func("div", arithmetic(i64::checked_div))
         .func("mod", arithmetic(i64::checked_rem))
         .func("contains", text_test(|part, whole| whole.contains(part)))

@@ -41,7 +41,7 @@ pub struct JobOptions {
     #[arg(long = "limit", value_name = "NAME=AMOUNT", value_parser = pair)]
     #[serde(serialize_with = "as_map")]
     limits: Vec<(String, String)>,
-    /// A resource request for each worker [default: one CPU a rank]
+    /// A resource request for each worker [default: cpu=750m for each rank]
     #[arg(long = "request", value_name = "NAME=AMOUNT", value_parser = pair)]
     #[serde(serialize_with = "as_map")]
     requests: Vec<(String, String)>,

@@ -41,7 +41,7 @@ fn ranks_are_shared_out_as_the_placement_asks() {
             workers
         );
         assert_eq!(job["spec"]["slotsPerWorker"], slots);
-        let resources = json!({"requests": {"cpu": slots}, "limits": {}});
+        let resources = json!({"requests": {"cpu": format!("{}m", 750 * slots)}, "limits": {}});
         assert_eq!(container(&job, "Worker")["resources"], resources);
         let rules = pod(&job, "Worker")["affinity"].as_object();
         assert_eq!(
@@ -67,7 +67,7 @@ fn a_job_may_be_any_osu_command() {
 fn the_images_tag_follows_the_job_unless_it_is_given() {
     for (args, image) in [
         (&["--mpi=mpich"][..], "localhost/osu-rs:mpich"),
-        (&["--gpus=1"], "localhost/osu-rs:cuda"),
+        (&["--gpus=1"], "localhost/osu-rs:openmpi-cuda"),
         (
             &["--image=example.org:5000/osu"],
             "example.org:5000/osu:openmpi",

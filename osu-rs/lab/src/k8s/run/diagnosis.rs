@@ -1,5 +1,7 @@
 //! Why a job does not start or did not finish, from its pods and Events.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use serde_json::Value;
 
 use crate::k8s::plain::ROLE_LABEL;
@@ -23,7 +25,7 @@ const REMEDIES: &[(&str, &str)] = &[
     ("pull image", "push the image to a registry that the nodes reach, and name it with --image"),
     ("pulling image", "push the image to a registry that the nodes reach, and name it with --image"),
     ("setup network for sandbox", "the cluster's network plug-in is not working on that node"),
-    ("OOMKilled", "raise the workers' memory limit; /tmp does not count towards it, /dev/shm does"),
+    ("OOMKilled", "raise the workers' memory limit, which /dev/shm counts towards"),
     ("deadline", "raise --deadline"),
 ];
 
@@ -37,6 +39,13 @@ const FINAL: &[&str] = &[
     "DeadlineExceeded",
 ];
 
+/// Warnings that are routine, as while sshd starts, or that repeat a fuller one.
+const NOISE: &[&str] = &[
+    "Startup probe failed",
+    "Error: ErrImagePull",
+    "Error: ImagePullBackOff",
+];
+
 pub fn with_remedy(message: &str) -> String {
     match REMEDIES.iter().find(|(phrase, _)| message.contains(phrase)) {
         Some((_, remedy)) => format!("{message}\n    remedy: {remedy}"),
@@ -48,18 +57,46 @@ pub fn is_final(message: &str) -> bool {
     FINAL.iter().any(|phrase| message.contains(phrase))
 }
 
+/// Something that is wrong with one of a job's objects.
+#[derive(Debug, PartialEq)]
+pub struct Finding {
+    pub object: String,
+    pub message: String,
+}
+
 /// The warnings about a job and its parts, whose names all start with its own.
-pub fn warnings(job: &str, events: &[Value]) -> Vec<String> {
-    let describe = |event: &Value| {
+pub fn warnings(job: &str, events: &[Value], pods: &[Pod]) -> Vec<Finding> {
+    let finding = |event: &Value| {
         let object = text_at(event, "/involvedObject/name");
         let (reason, message) = (text_at(event, "/reason"), text_at(event, "/message"));
-        // sshd takes a moment to listen.
-        let is_routine = message.starts_with("Startup probe failed");
-        // What the scheduler could evict only lengthens its message.
+        let has_node = |pod: &Pod| pod.name == object && !pod.node.is_empty();
+        let is_past = reason == "FailedScheduling" && pods.iter().any(has_node);
+        let is_noise = NOISE.iter().any(|start| message.starts_with(start));
+        // The scheduler goes on about what it could evict.
         let message = message.split(" preemption:").next().unwrap_or(message);
-        (object.starts_with(job) && !is_routine).then(|| format!("{object}: {reason}: {message}"))
+        let message = message.trim_end_matches(" no new claims to deallocate,");
+        (object.starts_with(job) && !is_past && !is_noise).then(|| Finding {
+            object: object.to_owned(),
+            message: format!("{reason}: {message}"),
+        })
     };
-    events.iter().filter_map(describe).collect()
+    events.iter().filter_map(finding).collect()
+}
+
+/// One entry for each different message, with the remedy.
+pub fn summarise(findings: &[Finding]) -> Vec<String> {
+    let mut objects = BTreeMap::<_, BTreeSet<_>>::new();
+    for Finding { object, message } in findings {
+        objects.entry(message).or_default().insert(object);
+    }
+    let entry = |(message, objects): (&String, BTreeSet<&String>)| {
+        let first = objects.first().expect("each message has an object");
+        match objects.len() - 1 {
+            0 => format!("{first}: {}", with_remedy(message)),
+            others => format!("{first} and {others} more: {}", with_remedy(message)),
+        }
+    };
+    objects.into_iter().map(entry).collect()
 }
 
 #[derive(Debug, PartialEq)]
@@ -121,7 +158,7 @@ impl Pod {
         } else {
             State::Starting(match text_at(container, "/state/waiting/reason") {
                 "" if node.is_empty() => "waiting for a node".to_owned(),
-                "" => "starting".to_owned(),
+                "" | "ContainerCreating" => "starting".to_owned(),
                 reason => reason.to_owned(),
             })
         };
@@ -134,14 +171,10 @@ impl Pod {
         }
     }
 
-    pub fn describe(&self) -> String {
-        let state = match &self.state {
+    pub fn state_in_words(&self) -> &str {
+        match &self.state {
             State::Starting(how) | State::Ended { how, .. } => how,
             State::Ready => "ready",
-        };
-        match self.node.as_str() {
-            "" => format!("{}: {state}", self.name),
-            node => format!("{} on {node}: {state}", self.name),
         }
     }
 }
@@ -156,20 +189,16 @@ mod tests {
     fn only_the_jobs_own_warnings_are_kept() {
         let event = |object: &str, message: &str| json!({"involvedObject": {"name": object}, "reason": "Why", "message": message});
         let events = [
-            event(
-                "job-a1-worker-1",
-                "1 Insufficient cpu. preemption: no victims",
-            ),
+            event("job-a1-worker-1", "No room. preemption: no victims"),
+            event("job-a1-worker-0", "No room."),
             event("job-b2-worker-1", "another job's"),
             event(
                 "job-a1-worker-0",
                 "Startup probe failed: connection refused",
             ),
         ];
-        assert_eq!(
-            warnings("job-a1", &events),
-            ["job-a1-worker-1: Why: 1 Insufficient cpu."]
-        );
+        let summary = summarise(&warnings("job-a1", &events, &[]));
+        assert_eq!(summary, ["job-a1-worker-0 and 1 more: Why: No room."]);
     }
 
     #[test]
@@ -189,6 +218,6 @@ mod tests {
                 ..
             }
         ));
-        assert_eq!(pod.describe(), "w: failed (Evicted) low on memory");
+        assert_eq!(pod.state_in_words(), "failed (Evicted) low on memory");
     }
 }

@@ -1,6 +1,6 @@
 //! Follows a submitted job to its end.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Stdio};
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::diagnosis::{self, Pod, State};
+use super::diagnosis::{self, Finding, Pod, State};
 use super::record::Recorder;
 use super::submission::Submission;
 
@@ -43,14 +43,18 @@ impl<'a> Watch<'a> {
         let mut events_read = start;
         loop {
             let pods = self.pods()?;
-            for pod in &pods {
-                self.say_once(pod.describe());
-            }
+            self.say_once(progress(&pods));
             let ready = pods.iter().filter(|pod| pod.state == State::Ready).count();
             let has_ended = |pod: &&Pod| matches!(pod.state, State::Ended { .. });
             if let Some(launcher) = pods.iter().find(|pod| pod.is_launcher)
                 && (ready > workers || has_ended(&launcher))
             {
+                let nodes = pods
+                    .iter()
+                    .filter(|pod| !pod.is_launcher)
+                    .map(|pod| pod.node.as_str());
+                let nodes: Vec<_> = nodes.collect::<BTreeSet<_>>().into_iter().collect();
+                say!("workers on {}", nodes.join(", "));
                 return Ok(launcher.name.clone());
             }
             if let Some(worker) = pods.iter().find(has_ended) {
@@ -58,13 +62,11 @@ impl<'a> Watch<'a> {
             }
             if events_read.elapsed() > EVENT_POLL {
                 events_read = Instant::now();
-                let warnings = self.warnings();
-                ensure!(
-                    !warnings.iter().any(|w| diagnosis::is_final(w)),
-                    "the job cannot start"
-                );
-                for warning in warnings {
-                    self.say_once(diagnosis::with_remedy(&warning));
+                let warnings = self.warnings(&pods);
+                let is_final = |warning: &Finding| diagnosis::is_final(&warning.message);
+                ensure!(!warnings.iter().any(is_final), "the job cannot start");
+                for warning in diagnosis::summarise(&warnings) {
+                    self.say_once(warning);
                 }
             }
             if start.elapsed() > limit {
@@ -169,22 +171,23 @@ impl<'a> Watch<'a> {
 
     /// What the cluster knows about a failure, as indented lines.
     pub fn explanation(&self, workers: &[String]) -> String {
-        let mut findings = Vec::new();
-        if let Ok(pods) = self.job.pods() {
-            let is_sound = |pod: &&Pod| pod.state == State::Ready || pod.is_launcher;
-            findings.extend(pods.iter().filter(|pod| !is_sound(pod)).map(Pod::describe));
-            let is_missing = |name: &&String| pods.iter().all(|pod| pod.name != **name);
-            findings.extend(
-                workers
-                    .iter()
-                    .filter(is_missing)
-                    .map(|name| format!("{name}: no such pod")),
-            );
+        let Ok(pods) = self.job.pods() else {
+            return String::new();
+        };
+        let mut findings = self.warnings(&pods);
+        for worker in workers {
+            let message = match pods.iter().find(|pod| pod.name == *worker) {
+                Some(pod) if pod.state == State::Ready => continue,
+                Some(pod) => pod.state_in_words(),
+                None => "there is no such pod",
+            };
+            findings.push(Finding {
+                object: worker.clone(),
+                message: message.to_owned(),
+            });
         }
-        findings.extend(self.warnings());
-        findings.dedup();
-        let line = |finding: &String| format!("\n  {}", diagnosis::with_remedy(finding));
-        findings.iter().map(line).collect()
+        let entries = diagnosis::summarise(&findings);
+        entries.iter().map(|entry| format!("\n  {entry}")).collect()
     }
 
     fn pods(&mut self) -> Result<Vec<Pod>> {
@@ -201,14 +204,17 @@ impl<'a> Watch<'a> {
         }
     }
 
-    fn warnings(&self) -> Vec<String> {
+    fn warnings(&self, pods: &[Pod]) -> Vec<Finding> {
         match self
             .job
             .kubectl
             .list("events", "--field-selector=type=Warning")
         {
-            Ok(events) => diagnosis::warnings(&self.job.name, &events),
-            Err(error) => vec![format!("cannot read Events: {error:#}")],
+            Ok(events) => diagnosis::warnings(&self.job.name, &events, pods),
+            Err(error) => vec![Finding {
+                object: self.job.name.clone(),
+                message: format!("cannot read its Events: {error:#}"),
+            }],
         }
     }
 
@@ -222,6 +228,29 @@ impl<'a> Watch<'a> {
     fn check_signal(&self) -> Result<()> {
         ensure!(self.signal.load(Ordering::Relaxed) == 0, "interrupted");
         Ok(())
+    }
+}
+
+/// Such as `pods: 2 ready, 1 waiting for a node`.
+fn progress(pods: &[Pod]) -> String {
+    let mut counts = BTreeMap::<_, usize>::new();
+    for pod in pods {
+        let has_ended = matches!(pod.state, State::Ended { .. });
+        *counts
+            .entry(if has_ended {
+                "ended"
+            } else {
+                pod.state_in_words()
+            })
+            .or_default() += 1;
+    }
+    let counts: Vec<_> = counts
+        .iter()
+        .map(|(state, count)| format!("{count} {state}"))
+        .collect();
+    match counts.join(", ").as_str() {
+        "" => "pods: none yet".to_owned(),
+        counts => format!("pods: {counts}"),
     }
 }
 
