@@ -2,6 +2,10 @@
 {{- define "osu.checks" }}
 {{- $name := .Release.Name }}
 {{- $letters := "abcdefghijklmnopqrstuvwxyz" }}
+{{- $benchmark := .Values.benchmark }}
+{{- if or (not $benchmark) (hasPrefix "-" $benchmark) (trimAll (print $letters "0123456789-_") $benchmark) }}
+  {{- fail (printf "%q is not a benchmark's name: see `osu list`" $benchmark) }}
+{{- end }}
 {{- if or (not $name) (trimAll (print $letters "0123456789-") $name) (not (contains (trunc 1 $name) $letters)) (hasSuffix "-" $name) }}
   {{- fail (printf "the name %q must hold only a-z, 0-9 and -, start with a letter and not end in -" $name) }}
 {{- end }}
@@ -9,9 +13,6 @@
   {{- fail (printf "the name %q is too long: the workers' names must fit in 63 characters" $name) }}
 {{- end }}
 {{- with .Values }}
-{{- if or (not .benchmark) (hasPrefix "-" .benchmark) }}
-  {{- fail (printf "%q is not a benchmark's name" .benchmark) }}
-{{- end }}
 {{- if or (not .image) (contains " " .image) }}
   {{- fail (printf "%q is not an image's name" .image) }}
 {{- end }}

@@ -112,18 +112,8 @@ impl JobOptions {
     pub fn name(&self, values: &Value) -> String {
         self.name.clone().unwrap_or_else(|| {
             // Short enough for any placement, `run`'s suffix and a worker's number.
-            let benchmark: String = catalog::short_name(text_at(values, "/benchmark"))
-                .chars()
-                .map(|c| {
-                    if c.is_ascii_alphanumeric() {
-                        c.to_ascii_lowercase()
-                    } else {
-                        '-'
-                    }
-                })
-                .take(25)
-                .collect();
-            format!("osu-{benchmark}-{}", text_at(values, "/placement"))
+            let benchmark = catalog::short_name(text_at(values, "/benchmark")).replace('_', "-");
+            format!("osu-{benchmark:.25}-{}", text_at(values, "/placement"))
         })
     }
 }

@@ -27,8 +27,8 @@ pub fn read(path: &Path) -> Result<Value, Usage> {
         return Err(refusal("a values file may hold at most 1 MiB".to_owned()));
     }
     // Unlike `from_slice`, this decodes UTF-16.
-    let values: Option<Value> =
-        serde_saphyr::from_reader(bytes.as_slice()).map_err(|error| refusal(error.to_string()))?;
+    let values: Option<Value> = serde_saphyr::from_reader(bytes.as_slice())
+        .map_err(|error| refusal(error.without_snippet().to_string()))?;
     let values = values.unwrap_or_else(|| serde_json::json!({}));
     check(&values).map_err(|Usage(reason)| refusal(reason))?;
     Ok(values)

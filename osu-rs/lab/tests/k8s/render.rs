@@ -197,6 +197,7 @@ fn a_job_that_cannot_work_is_refused_with_the_cause() {
         (&["--name=a.b"], "only a-z"),
         (&["--name="], "only a-z"),
         (&[&long_name], "too long"),
+        (&["latency -m 8"], "not a benchmark's name"),
         (&["--image="], "not an image's name"),
         (&["--env=A"], "NAME=VALUE"),
         (&["bw", "--", "--format=csv"], "passes --format"),
