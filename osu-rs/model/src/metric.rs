@@ -26,7 +26,7 @@ pub const RANK_MAX: &str = "rank_max_us";
 pub const SLOWEST_RANK: &str = "slowest_rank";
 pub const ITERATIONS: &str = "iterations";
 pub const WARMUP_ITERATIONS: &str = "warmup_iterations";
-/// How far the median's 95% interval reaches from the median.
+/// The width of the median's 95% interval, relative to the median.
 pub const PRECISION: &str = "precision_pct";
 /// The number of samples that were stalls.
 pub const STALLS: &str = "stalls";

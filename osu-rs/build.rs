@@ -1,0 +1,27 @@
+//! Compiles the C constants and ties the binaries to the MPI that they are built against.
+
+fn main() {
+    println!("cargo:rerun-if-changed=src/sys/constants.c");
+    let mpi = build_probe_mpi::probe().unwrap_or_else(|errors| panic!("no MPI found: {errors:?}"));
+
+    let mut constants = cc::Build::new();
+    if let Some(wrapper) = &mpi.mpicc {
+        constants.compiler(wrapper);
+        // The tests compile their interposer with it.
+        println!("cargo:rustc-env=OSU_BUILD_MPICC={wrapper}");
+    }
+    constants
+        .includes(&mpi.include_paths)
+        .file("src/sys/constants.c")
+        .compile("osu_constants");
+
+    for folder in &mpi.lib_paths {
+        // Searched first, or the linker could take a system library of the same name.
+        println!("cargo:rustc-link-search=native={}", folder.display());
+        // A run path, which LD_LIBRARY_PATH can still override.
+        println!(
+            "cargo:rustc-link-arg=-Wl,--enable-new-dtags,-rpath,{}",
+            folder.display()
+        );
+    }
+}

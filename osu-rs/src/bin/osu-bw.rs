@@ -1,0 +1,3 @@
+fn main() -> std::process::ExitCode {
+    osu_rs::main_as("bw")
+}

@@ -1,0 +1,79 @@
+//! The `osu` command: picks a benchmark by program name or first argument.
+
+mod links;
+pub mod options;
+mod request;
+mod values;
+
+use std::env;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use clap::{Parser, Subcommand};
+pub use request::{Action, Request};
+
+use crate::failure::Failure;
+use crate::{benchmarks, job, output};
+
+/// The OSU MPI Micro-Benchmarks, with distributions and causes
+#[derive(Parser)]
+#[command(
+    name = "osu",
+    version,
+    override_usage = "mpirun -n 2 osu <BENCHMARK> [OPTIONS]\n       osu <COMMAND>",
+    after_help = "`osu BENCHMARK --help` lists a benchmark's options."
+)]
+struct Osu {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Print the benchmarks' names, one a line
+    List,
+    /// Put osu-NAME and osu_NAME for every benchmark in a folder
+    InstallLinks {
+        #[arg(value_name = "DIR")]
+        folder: PathBuf,
+    },
+    #[command(external_subcommand)]
+    Benchmark(Vec<OsString>),
+}
+
+/// Runs the benchmark `name` with this process's arguments, and gives the exit status.
+pub fn run_benchmark(name: &str) -> u8 {
+    job::run(Request::parse(
+        name,
+        &env::args_os().skip(1).collect::<Vec<_>>(),
+    ))
+}
+
+/// Runs `osu`, and gives the exit status.
+pub fn run() -> u8 {
+    let program = env::args_os().next().unwrap_or_default();
+    let program = Path::new(&program)
+        .file_name()
+        .unwrap_or_default()
+        .to_string_lossy();
+    if benchmarks::find(&program).is_some() {
+        return run_benchmark(&program);
+    }
+    let outcome = match Osu::try_parse().map(|osu| osu.command) {
+        Ok(Command::Benchmark(words)) => {
+            return job::run(Request::parse(&words[0].to_string_lossy(), &words[1..]));
+        }
+        Ok(Command::List) => output::print(
+            &benchmarks::names()
+                .flat_map(|name| [name, "\n"])
+                .collect::<String>(),
+        ),
+        Ok(Command::InstallLinks { folder }) => links::install(&folder).map_err(Failure::Run),
+        Err(help) if !help.use_stderr() => output::print(&help.render().to_string()),
+        Err(_) if env::args_os().len() < 2 => {
+            return job::run(Err("name a benchmark or a command (see --help)".into()));
+        }
+        Err(error) => return job::run(Err(request::one_line(&error))),
+    };
+    job::conclude(outcome, true)
+}

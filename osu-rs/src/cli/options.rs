@@ -1,0 +1,141 @@
+//! The flags of the benchmarks.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Parser, ValueEnum};
+
+use super::values::{self, Datatypes, SizeRange};
+use crate::data::Init;
+use crate::engine::Percent;
+
+/// Flags that a benchmark takes only if its [`Spec`](crate::benchmarks::Spec) lists them.
+pub const OPTIONAL_FLAGS: [&str; 5] =
+    ["full", "mem_limit", "in_place", "buffer_num", "window_size"];
+
+const BUFFERS: &str = "Buffer experiments";
+const OUTPUT: &str = "Output";
+const LIMITS: &str = "Limits";
+
+/// The command line as typed. [`Plan`](crate::plan::Plan) applies defaults and checks the whole.
+#[derive(Debug, Clone, Parser)]
+#[command(
+    infer_long_args = true,
+    args_override_self = true,
+    disable_version_flag = true
+)]
+pub struct Options {
+    /// Message sizes in bytes, doubling from MIN; K, M and G are powers of 1024
+    #[arg(short = 'm', long, value_name = "[MIN:]MAX", value_parser = values::size_range, allow_hyphen_values = true)]
+    pub message_size: Option<SizeRange>,
+    /// Timed iterations for each size
+    #[arg(short = 'i', long, value_name = "N", value_parser = values::count(1..=u32::MAX), allow_negative_numbers = true)]
+    pub iterations: Option<u32>,
+    /// Untimed iterations before them
+    #[arg(short = 'x', long, value_name = "N", value_parser = values::count(0..=u32::MAX), allow_negative_numbers = true)]
+    pub warmup: Option<u32>,
+    /// mpi_char, mpi_int, mpi_float, mpi_double, or all (the first three); may be repeated
+    #[arg(short = 'T', long = "type", value_name = "TYPE", value_parser = values::datatypes, value_delimiter = ',')]
+    pub datatypes: Vec<Datatypes>,
+    /// Also print the lowest and highest mean of any rank, and the iterations
+    #[arg(short = 'f', long)]
+    pub full: bool,
+    /// Also print percentiles [default: 50,90,99]
+    #[arg(
+        short = 'z', long, value_name = "P,P,...", value_parser = values::percentile, value_delimiter = ',',
+        num_args = 0..=1, require_equals = true, default_missing_values = ["50", "90", "99"],
+        action = clap::ArgAction::Set
+    )]
+    pub tail_lat: Vec<Percent>,
+    /// Check every received byte, in a pass of its own after each timed loop
+    #[arg(short = 'c', long)]
+    pub validation: bool,
+    /// Unchecked operations before each checked one [default: 0]
+    #[arg(short = 'u', long, value_name = "N", value_parser = values::count(0..=10), allow_negative_numbers = true)]
+    pub validation_warmup: Option<u32>,
+    /// Messages in flight at once [default: 64]
+    #[arg(short = 'W', long, value_name = "N", value_parser = values::count(1..=1 << 20), allow_negative_numbers = true)]
+    pub window_size: Option<u32>,
+    /// One buffer throughout, or new ones for each size and window slot [default: single]
+    #[arg(short = 'b', long, value_name = "MODE", ignore_case = true)]
+    pub buffer_num: Option<BufferNum>,
+    /// Leave out sizes whose buffer would be larger than this [default: 512M]
+    #[arg(short = 'M', long, value_name = "BYTES", value_parser = values::size, allow_negative_numbers = true)]
+    pub mem_limit: Option<usize>,
+    /// Use MPI_IN_PLACE
+    #[arg(short = 'l', long)]
+    pub in_place: bool,
+    /// Print the title line, which holds the version
+    #[arg(short = 'v', long)]
+    pub version: bool,
+    /// Where each side's buffers lie: H is host memory
+    #[arg(value_name = "H H")]
+    pub placement: Vec<String>,
+
+    /// The send buffer's contents: untouched, zero, ones, pattern or random [default: as OMB]
+    #[arg(long, value_name = "MODE", value_parser = values::init, help_heading = BUFFERS)]
+    pub send_init: Option<Init>,
+    /// The receive buffer's contents, likewise
+    #[arg(long, value_name = "MODE", value_parser = values::init, help_heading = BUFFERS)]
+    pub recv_init: Option<Init>,
+    /// One whole sweep for each mode, with the receive buffer set to it first
+    #[arg(
+        long, value_name = "MODE,MODE,...", value_parser = values::init, value_delimiter = ',',
+        conflicts_with = "recv_init", help_heading = BUFFERS
+    )]
+    pub passes: Vec<Init>,
+    /// Map new buffers, outside the timed region, for each size or iteration
+    #[arg(long, value_name = "WHEN", ignore_case = true, help_heading = BUFFERS)]
+    pub fresh_buffers: Option<Fresh>,
+    /// Rotate through a pool of twice the last-level cache
+    #[arg(long, help_heading = BUFFERS)]
+    pub cold_cache: bool,
+    /// Back the buffers with huge pages
+    #[arg(long, help_heading = BUFFERS)]
+    pub huge_pages: bool,
+
+    /// What standard output carries
+    #[arg(long, value_name = "FORMAT", default_value = "table", ignore_case = true, help_heading = OUTPUT)]
+    pub format: Format,
+    /// Also write the record to FILE as JSON Lines, row by row
+    #[arg(long, value_name = "FILE", help_heading = OUTPUT)]
+    pub output: Option<PathBuf>,
+    /// Put every rank's iteration times in the JSON record
+    #[arg(long, help_heading = OUTPUT)]
+    pub samples: bool,
+    /// Print no warnings
+    #[arg(long, help_heading = OUTPUT)]
+    pub quiet: bool,
+
+    /// Iterate each size until the median's 95% interval is at most PCT per cent wide
+    #[arg(long, value_name = "PCT", value_parser = values::precision, allow_negative_numbers = true, help_heading = LIMITS)]
+    pub precision: Option<f64>,
+    /// Iterate each size for this long at most [default with --precision: 5]
+    #[arg(long, value_name = "SECS", value_parser = values::seconds, allow_negative_numbers = true, help_heading = LIMITS)]
+    pub max_time: Option<Duration>,
+    /// End the job when no iteration finishes for this long
+    #[arg(long, value_name = "SECS", value_parser = values::seconds, allow_negative_numbers = true, help_heading = LIMITS)]
+    pub timeout: Option<Duration>,
+    /// Fail unless the ranks run on exactly N nodes
+    #[arg(long, value_name = "N", value_parser = values::count(1..=u32::MAX), allow_negative_numbers = true, help_heading = LIMITS)]
+    pub expect_nodes: Option<u32>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum BufferNum {
+    Single,
+    Multiple,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Fresh {
+    Size,
+    Iteration,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    Table,
+    Csv,
+    Jsonl,
+}

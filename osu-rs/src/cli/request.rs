@@ -1,0 +1,214 @@
+//! From a benchmark's name and arguments to what this rank is asked to do.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+
+use clap::error::ErrorKind;
+use clap::parser::ValueSource;
+use clap::{ArgMatches, Command, CommandFactory, FromArgMatches};
+use osu_model::catalog;
+
+use super::options::{OPTIONAL_FLAGS, Options};
+use crate::benchmarks::{self, Benchmark};
+use crate::output::title;
+
+/// A command line that parsed.
+pub struct Request {
+    pub action: Action,
+    /// The benchmark and the flags given, for comparison between ranks.
+    pub given: BTreeMap<String, String>,
+}
+
+pub enum Action {
+    /// Help or the version.
+    Print(String),
+    Run(&'static dyn Benchmark, Box<Options>),
+}
+
+impl Request {
+    pub fn parse(name: &str, arguments: &[OsString]) -> Result<Self, String> {
+        let benchmark = benchmarks::find(name).ok_or_else(|| {
+            format!("there is no benchmark named '{name}'; `osu list` names them all")
+        })?;
+        let entry = benchmark.spec().entry();
+        let mut command = command(benchmark);
+        let mut given = BTreeMap::from([("the benchmark".to_owned(), entry.name.to_owned())]);
+
+        let action = match command.try_get_matches_from_mut(attach_percentiles(arguments)) {
+            Ok(matches) => {
+                given.extend(flags_given(&command, &matches, entry)?);
+                let options =
+                    Options::from_arg_matches(&matches).map_err(|error| one_line(&error))?;
+                if options.version {
+                    Action::Print(title(entry) + "\n")
+                } else {
+                    Action::Run(benchmark, Box::new(options))
+                }
+            }
+            Err(help) if help.kind() == ErrorKind::DisplayHelp => {
+                given.insert("--help".into(), String::new());
+                Action::Print(help.render().to_string())
+            }
+            Err(error) => return Err(one_line(&error)),
+        };
+        Ok(Self { action, given })
+    }
+}
+
+/// The command line of one benchmark, with the flags that it does not take hidden.
+fn command(benchmark: &dyn Benchmark) -> Command {
+    let spec = benchmark.spec();
+    let command = Options::command()
+        .no_binary_name(true)
+        .bin_name(format!("osu-{}", spec.name.replace('_', "-")))
+        .about(format!("OSU {}", spec.entry().title))
+        .long_about(None)
+        .after_help(spec.class.to_string());
+    let unaccepted = OPTIONAL_FLAGS
+        .iter()
+        .filter(|flag| !spec.flags.contains(flag));
+    unaccepted.fold(command, |command, flag| {
+        command.mut_arg(flag, |argument| argument.hide(true))
+    })
+}
+
+/// Each flag on the command line with its value, unless the benchmark does not take one of them.
+fn flags_given(
+    command: &Command,
+    matches: &ArgMatches,
+    entry: &catalog::Entry,
+) -> Result<Vec<(String, String)>, String> {
+    let mut given = Vec::new();
+    for argument in command.get_arguments() {
+        let id = argument.get_id().as_str();
+        if !matches.try_contains_id(id).unwrap_or(false)
+            || matches.value_source(id) != Some(ValueSource::CommandLine)
+        {
+            continue;
+        }
+        let flag = match (argument.get_short(), argument.get_long()) {
+            (Some(short), Some(long)) => format!("-{short}/--{long}"),
+            (None, Some(long)) => format!("--{long}"),
+            _ => "the buffer placement".into(),
+        };
+        if argument.is_hide_set() {
+            return Err(format!("{flag} does not apply to {}", entry.name));
+        }
+        let values = matches
+            .get_raw(id)
+            .into_iter()
+            .flatten()
+            .filter(|_| argument.get_action().takes_values());
+        given.push((
+            flag,
+            values
+                .map(|value| value.to_string_lossy())
+                .collect::<Vec<_>>()
+                .join(","),
+        ));
+    }
+    Ok(given)
+}
+
+/// Rewrites OMB's `-z50,99`, and the `-z 50,99` that people mean by it, as `-z=50,99`.
+///
+/// Letting `-z` take any following word would swallow the placement in `-z D D`.
+fn attach_percentiles(arguments: &[OsString]) -> Vec<OsString> {
+    let is_numeric =
+        |text: &str| text.starts_with(|first: char| first.is_ascii_digit() || first == '.');
+    let mut rewritten = Vec::new();
+    let mut words = arguments.iter().peekable();
+    while let Some(word) = words.next() {
+        let text = word.to_str().unwrap_or_default();
+        let switches = text
+            .strip_prefix('-')
+            .map(|letters| letters.trim_start_matches(['c', 'f', 'l']));
+        let attached = match switches {
+            Some(letters) if letters.starts_with('z') => Some(&letters[1..]),
+            _ => (text.len() > 3 && "--tail-lat".starts_with(text)).then_some(""),
+        };
+        let value = match attached {
+            Some("") => words
+                .next_if(|next| next.to_str().is_some_and(is_numeric))
+                .and_then(|next| next.to_str()),
+            other => other.filter(|value| !value.starts_with('=')),
+        };
+        rewritten.push(match (attached, value) {
+            (Some(attached), Some(value)) => {
+                format!("{}={value}", &text[..text.len() - attached.len()]).into()
+            }
+            _ => word.clone(),
+        });
+    }
+    rewritten
+}
+
+/// clap's message, without the usage text that follows it.
+pub fn one_line(error: &clap::Error) -> String {
+    let text = error.render().to_string();
+    let paragraph = text.split("\n\n").next().unwrap_or_default();
+    let message = paragraph
+        .lines()
+        .map(str::trim)
+        .collect::<Vec<_>>()
+        .join(" ");
+    format!("{} (see --help)", message.trim_start_matches("error: "))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn options(name: &str, line: &str) -> Result<Options, String> {
+        let arguments: Vec<_> = line.split_whitespace().map(OsString::from).collect();
+        match Request::parse(name, &arguments)?.action {
+            Action::Run(_, options) => Ok(*options),
+            Action::Print(text) => Err(text),
+        }
+    }
+
+    #[test]
+    fn percentiles_may_be_attached_or_apart() {
+        let percentiles = |line| {
+            let options = options("allreduce", line).unwrap();
+            options
+                .tail_lat
+                .iter()
+                .map(ToString::to_string)
+                .collect::<Vec<_>>()
+                .join(" ")
+        };
+        for line in [
+            "-z5,99.9",
+            "-z 5,99.9 -i 3",
+            "--tail-lat=5,99.9",
+            "--tail 5,99.9",
+            "-fz5,99.9",
+            "-z -z=5,99.9",
+        ] {
+            assert_eq!(percentiles(line), "5 99.9", "{line}");
+        }
+        for line in ["-z", "-z -i 3", "-z H H", "-cfz"] {
+            assert_eq!(percentiles(line), "50 90 99", "{line}");
+        }
+    }
+
+    #[test]
+    fn a_flag_of_another_benchmark_is_refused_and_left_out_of_the_help() {
+        assert_eq!(
+            options("latency", "-W 8").unwrap_err(),
+            "-W/--window-size does not apply to latency"
+        );
+        assert!(
+            !options("latency", "-h")
+                .unwrap_err()
+                .contains("--window-size")
+        );
+        assert!(options("bw", "-h").unwrap_err().contains("--window-size"));
+    }
+
+    #[test]
+    fn long_names_can_be_abbreviated_and_the_last_value_counts() {
+        assert_eq!(options("bw", "-i 5 --iter 7").unwrap().iterations, Some(7));
+    }
+}

@@ -1,0 +1,83 @@
+//! How many iterations a size gets.
+
+use std::time::Duration;
+
+use super::distribution::EXACT_SAMPLES;
+
+/// Enough for the median to have an interval worth the name.
+const FEWEST_FOR_PRECISION: u64 = 16;
+
+/// When the timed loop of one size ends.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Schedule {
+    pub warmup: u64,
+    /// The count, or with a `goal` the most.
+    pub iterations: u64,
+    pub goal: Option<Goal>,
+}
+
+/// `--precision` and `--max-time`.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Goal {
+    pub precision: Option<f64>,
+    pub max_time: Duration,
+}
+
+impl Schedule {
+    /// The length of the next batch, or 0. Ranks stop to combine their samples between batches.
+    pub fn next_batch(&self, done: u64, elapsed: Duration, precision: Option<f64>) -> u64 {
+        let left = (self.iterations - done).min(EXACT_SAMPLES as u64);
+        let Some(goal) = self.goal else { return left };
+        if done == 0 {
+            return left.min(FEWEST_FOR_PRECISION / 2);
+        }
+        let is_precise = goal
+            .precision
+            .zip(precision)
+            .is_some_and(|(asked, reached)| reached <= asked);
+        if is_precise && done >= FEWEST_FOR_PRECISION {
+            return 0;
+        }
+        // Doubling keeps the stops few; the pace so far keeps the last batch within the time.
+        let time_left = goal.max_time.saturating_sub(elapsed);
+        left.min(done)
+            .min((done as f64 * time_left.div_duration_f64(elapsed)) as u64)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const SECOND: Duration = Duration::from_secs(1);
+
+    #[test]
+    fn a_fixed_count_runs_in_as_few_batches_as_memory_allows() {
+        let schedule = Schedule {
+            warmup: 0,
+            iterations: 1_000_007,
+            goal: None,
+        };
+        let batches =
+            [0, 1_000_000, 1_000_007].map(|done| schedule.next_batch(done, SECOND, Some(0.0)));
+        assert_eq!(batches, [1_000_000, 7, 0]);
+    }
+
+    #[test]
+    fn a_goal_ends_at_its_precision_or_its_time() {
+        let goal = Some(Goal {
+            precision: Some(1.0),
+            max_time: 10 * SECOND,
+        });
+        let schedule = Schedule {
+            warmup: 0,
+            iterations: u64::MAX,
+            goal,
+        };
+        assert_eq!(schedule.next_batch(8, SECOND, Some(0.5)), 8);
+        assert_eq!(schedule.next_batch(64, SECOND, Some(1.1)), 64);
+        assert_eq!(schedule.next_batch(64, SECOND, Some(1.0)), 0);
+        assert_eq!(schedule.next_batch(64, 8 * SECOND, Some(1.1)), 16);
+        assert_eq!(schedule.next_batch(64, 11 * SECOND, Some(1.1)), 0);
+    }
+}

@@ -1,0 +1,44 @@
+//! `-c`: a pass of its own, on buffers of its own, after a size has been timed.
+
+use super::Buffers;
+use crate::benchmarks::{Benchmark, Case};
+use crate::data::Mismatch;
+use crate::job::Control;
+
+/// Checks `iterations` iterations. On rank 0, describes the first wrong byte if there was one.
+pub fn validate(
+    control: &Control,
+    benchmark: &dyn Benchmark,
+    case: &Case,
+    iterations: u64,
+) -> Option<String> {
+    let (case, rounds_per_iteration) = benchmark.validation(case);
+    let mut kernel = benchmark.kernel(&case, &Buffers::apart(benchmark.layout(&case)));
+    let unchecked = case.options.validation_warmup.unwrap_or(0);
+    let mut first_wrong = None;
+    // A rank that has seen a wrong byte goes on, or the others would wait for it.
+    for round in 0..iterations * rounds_per_iteration {
+        let wrong = kernel.validate(round, unchecked).err();
+        first_wrong =
+            first_wrong.or(wrong.map(|mismatch| (round / rounds_per_iteration, mismatch)));
+    }
+    let findings = control.gather(&first_wrong)?.into_iter().enumerate();
+    let findings = findings.filter_map(|(rank, finding)| Some((rank, finding?)));
+    let (
+        rank,
+        (
+            iteration,
+            Mismatch {
+                offset,
+                expected,
+                found,
+            },
+        ),
+    ) = findings.min_by_key(|(_, (iteration, _))| *iteration)?;
+    Some(format!(
+        "validation failed on rank {rank} at size {} ({}): offset {offset} holds 0x{found:02x} \
+         and should hold 0x{expected:02x}, in checked iteration {iteration}",
+        case.bytes(),
+        case.datatype.name(),
+    ))
+}

@@ -1,0 +1,34 @@
+//! Why a job ends badly.
+
+use serde::{Deserialize, Serialize};
+
+/// An error that every rank knows of, so that all of them can stop together.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+pub enum Failure {
+    #[error("{0}")]
+    Usage(String),
+    #[error("{0}")]
+    Run(String),
+    #[error("{0}")]
+    Validation(String),
+}
+
+impl Failure {
+    pub fn exit_status(&self) -> u8 {
+        match self {
+            Self::Usage(_) => 2,
+            Self::Run(_) | Self::Validation(_) => 1,
+        }
+    }
+}
+
+/// Writes a line to standard error in one piece, so that a launcher cannot split it.
+pub fn tell(line: &str) {
+    use std::io::Write;
+    // There is nowhere left to report a failure to write here.
+    let _ = std::io::stderr().write_all(format!("{line}\n").as_bytes());
+}
+
+pub fn tell_error(message: impl std::fmt::Display) {
+    tell(&format!("osu: error: {message}"));
+}

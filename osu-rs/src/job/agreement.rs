@@ -1,0 +1,58 @@
+//! Makes sure that all ranks were asked the same thing. If not, they would wait for each other.
+
+use std::collections::BTreeMap;
+
+use super::Control;
+use crate::cli::{Action, Request};
+use crate::failure::Failure;
+
+type Given = Result<BTreeMap<String, String>, String>;
+
+pub fn agree(control: &Control, request: Result<Request, String>) -> Result<Action, Failure> {
+    let mut given: Given = request
+        .as_ref()
+        .map(|request| request.given.clone())
+        .map_err(String::clone);
+    if let Ok(given) = &mut given {
+        given.insert(
+            "the osu-rs version".into(),
+            env!("CARGO_PKG_VERSION").into(),
+        );
+    }
+    control
+        .judge(&given, |all| compare(&all))
+        .map_err(Failure::Usage)?;
+    request
+        .map(|request| request.action)
+        .map_err(Failure::Usage)
+}
+
+fn compare(all: &[Given]) -> Result<(), String> {
+    let mut flags = Vec::new();
+    for (rank, given) in all.iter().enumerate() {
+        match given {
+            Ok(given) => flags.push(given),
+            Err(error) if all.iter().all(|other| other == given) => return Err(error.clone()),
+            Err(error) => return Err(format!("rank {rank}: {error}")),
+        }
+    }
+    let first = flags[0];
+    for (rank, other) in flags.iter().enumerate() {
+        if let Some(what) = first
+            .keys()
+            .chain(other.keys())
+            .find(|what| first.get(*what) != other.get(*what))
+        {
+            let [here, there] =
+                [other, first].map(|given| match given.get(what).map(String::as_str) {
+                    None => "not given".to_owned(),
+                    Some("") => "given".to_owned(),
+                    Some(value) => format!("'{value}'"),
+                });
+            return Err(format!(
+                "the ranks disagree: {what} is {here} on rank {rank}, but {there} on rank 0"
+            ));
+        }
+    }
+    Ok(())
+}

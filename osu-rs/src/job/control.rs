@@ -1,0 +1,146 @@
+//! The ranks' bookkeeping, on a communicator of its own so that it cannot match a timed message.
+
+use mpi::collective::SystemOperation;
+use mpi::datatype::PartitionMut;
+use mpi::topology::SimpleCommunicator;
+use mpi::traits::{Communicator, Root};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::abort;
+use crate::failure::Failure;
+
+/// Samples are reduced this many at a time, which bounds the library's scratch memory and ours.
+const REDUCED_AT_ONCE: usize = 4096;
+
+/// Every method but `is_root` is collective.
+pub struct Control {
+    comm: SimpleCommunicator,
+    is_root: bool,
+}
+
+impl Control {
+    pub fn new(world: &SimpleCommunicator) -> Self {
+        Self {
+            comm: world.duplicate(),
+            is_root: world.rank() == 0,
+        }
+    }
+
+    pub fn is_root(&self) -> bool {
+        self.is_root
+    }
+
+    /// Every rank's value, in rank order, on rank 0.
+    pub fn gather<T: Serialize + DeserializeOwned>(&self, value: &T) -> Option<Vec<T>> {
+        let root = self.comm.process_at_rank(0);
+        let own = encode(value);
+        let len = i32::try_from(own.len()).expect("the plan limits what is gathered");
+        if !self.is_root {
+            root.gather_into(&len);
+            root.gather_varcount_into(&own[..]);
+            return None;
+        }
+        let mut lens = vec![0; self.comm.size() as usize];
+        root.gather_into_root(&len, &mut lens[..]);
+        let mut total: i32 = 0;
+        let mut next_start = |len: &i32| {
+            let start = total;
+            total = total
+                .checked_add(*len)
+                .expect("the plan limits what is gathered");
+            start
+        };
+        let starts: Vec<i32> = lens.iter().map(&mut next_start).collect();
+        let mut all = vec![0u8; total as usize];
+        root.gather_varcount_into_root(
+            &own[..],
+            &mut PartitionMut::new(&mut all[..], &lens[..], &starts[..]),
+        );
+        Some(
+            starts
+                .iter()
+                .zip(&lens)
+                .map(|(&start, &len)| decode(&all[start as usize..][..len as usize]))
+                .collect(),
+        )
+    }
+
+    /// Runs `decision` on rank 0, and gives every rank its result.
+    pub fn decide<T: Serialize + DeserializeOwned>(&self, decision: impl FnOnce() -> T) -> T {
+        let root = self.comm.process_at_rank(0);
+        let mut bytes = if self.is_root {
+            encode(&decision())
+        } else {
+            Vec::new()
+        };
+        let mut len = bytes.len() as u64;
+        root.broadcast_into(&mut len);
+        bytes.resize(len as usize, 0);
+        root.broadcast_into(&mut bytes[..]);
+        decode(&bytes)
+    }
+
+    /// Lets rank 0 judge every rank's value, and gives every rank the verdict.
+    pub fn judge<T, V>(&self, value: &T, verdict: impl FnOnce(Vec<T>) -> V) -> V
+    where
+        T: Serialize + DeserializeOwned,
+        V: Serialize + DeserializeOwned,
+    {
+        let values = self.gather(value);
+        self.decide(|| verdict(values.expect("rank 0 has gathered")))
+    }
+
+    /// Fails on every rank if it failed on any.
+    pub fn all_succeed<T>(&self, own: Result<T, String>) -> Result<T, Failure> {
+        self.judge(&own.as_ref().err().cloned(), |errors| {
+            let first = errors
+                .into_iter()
+                .enumerate()
+                .find_map(|(rank, error)| Some((rank, error?)));
+            first.map_or(Ok(()), |(rank, error)| {
+                Err(Failure::Run(format!("rank {rank}: {error}")))
+            })
+        })?;
+        own.map_err(Failure::Run)
+    }
+
+    /// Replaces rank 0's `len` samples with their means over the ranks that `contribute`.
+    ///
+    /// A rank other than 0 that does not contribute needs no samples.
+    pub fn average_on_root(&self, len: usize, samples: &mut [f64], contribute: bool) {
+        let root = self.comm.process_at_rank(0);
+        let sum_on_root = |own: &[f64], sums: &mut [f64]| match self.is_root {
+            true => root.reduce_into_root(own, sums, SystemOperation::sum()),
+            false => root.reduce_into(own, SystemOperation::sum()),
+        };
+        let mut contributors = [0.0];
+        sum_on_root(&[contribute.into()], &mut contributors);
+        let mut own = vec![0.0; len.min(REDUCED_AT_ONCE)];
+        for start in (0..len).step_by(REDUCED_AT_ONCE) {
+            let own = &mut own[..REDUCED_AT_ONCE.min(len - start)];
+            let part = samples
+                .get_mut(start..start + own.len())
+                .unwrap_or_default();
+            if contribute {
+                own.copy_from_slice(part);
+            }
+            sum_on_root(own, part);
+        }
+        if self.is_root {
+            samples.iter_mut().for_each(|sum| *sum /= contributors[0]);
+        }
+    }
+}
+
+fn encode(value: &impl Serialize) -> Vec<u8> {
+    serde_json::to_vec(value).expect("map keys are all text")
+}
+
+fn decode<T: DeserializeOwned>(bytes: &[u8]) -> T {
+    serde_json::from_slice(bytes).unwrap_or_else(|error| {
+        abort(format_args!(
+            "cannot read another rank's message ({error}); do all ranks run the same osu-rs?"
+        ))
+    })
+}

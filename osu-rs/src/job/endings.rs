@@ -1,0 +1,84 @@
+//! Endings that the ranks cannot agree on first: a local error, a panic, a signal, the timeout.
+//!
+//! Returning would finalize MPI, and wait for ranks that are waiting for this one.
+
+use std::fmt::Display;
+use std::sync::{Arc, Mutex, OnceLock, mpsc};
+use std::thread;
+use std::time::Duration;
+
+use osu_model::record::Status;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
+use signal_hook::low_level::{emulate_default_handler, signal_name};
+
+use crate::failure::tell_error;
+use crate::output::Output;
+use crate::sys;
+
+static RANK: OnceLock<u32> = OnceLock::new();
+static OUTPUT: OnceLock<Arc<Mutex<Output>>> = OnceLock::new();
+
+/// Makes a panic on this rank end the whole job.
+pub fn abort_on_panic(rank: u32) {
+    RANK.get_or_init(|| rank);
+    std::panic::set_hook(Box::new(|panic| {
+        abort(panic.to_string().replace('\n', " "))
+    }));
+}
+
+/// Ends the job because of an error on this rank alone.
+pub fn abort(message: impl Display) -> ! {
+    let message = format!("rank {}: {message}", RANK.get().unwrap_or(&0));
+    last_words(&message);
+    sys::abort_job(1)
+}
+
+/// Ends this rank from a thread that may not call MPI. The launcher ends the others.
+pub fn give_up(message: &str) -> ! {
+    last_words(message);
+    sys::exit_now(1)
+}
+
+fn last_words(message: &str) {
+    tell_error(message);
+    close_record(message.to_owned());
+    // A launcher that learns of the end first drops what it has not yet forwarded.
+    thread::sleep(Duration::from_millis(200));
+}
+
+/// Has the record closed as incomplete if the job ends early.
+pub fn protect(output: &Arc<Mutex<Output>>) -> std::io::Result<()> {
+    OUTPUT.get_or_init(|| Arc::clone(output));
+    // A signal that the user has shut out, as nohup does, stays shut out.
+    let mut signals = Signals::new(
+        [SIGTERM, SIGINT, SIGHUP]
+            .into_iter()
+            .filter(|signal| !sys::is_ignored(*signal)),
+    )?;
+    thread::Builder::new().spawn(move || {
+        if let Some(signal) = signals.forever().next() {
+            close_record(format!(
+                "ended by {}",
+                signal_name(signal).unwrap_or("a signal")
+            ));
+            let _ = emulate_default_handler(signal);
+        }
+    })?;
+    Ok(())
+}
+
+/// Gives up after a moment: the output may be a full pipe, or locked by the thread that failed.
+fn close_record(error: String) {
+    let Some(output) = OUTPUT.get() else { return };
+    let (closed, wait) = mpsc::channel();
+    let _ = thread::Builder::new().spawn(move || {
+        let _ = closed.send(
+            output
+                .lock()
+                .map(|mut output| output.close(Status::Incomplete, Some(error)))
+                .is_ok(),
+        );
+    });
+    let _ = wait.recv_timeout(Duration::from_millis(500));
+}

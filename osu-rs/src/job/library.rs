@@ -1,0 +1,108 @@
+//! Which MPI is loaded, and whether the launcher can start it.
+
+use osu_model::launcher::Launch;
+use osu_model::record::Library;
+
+/// Works before `MPI_Init`.
+pub fn describe() -> Library {
+    let (major, minor) = mpi::environment::version();
+    Library {
+        name: short_name(&mpi::environment::library_version().unwrap_or_default()),
+        standard: format!("{major}.{minor}"),
+        path: osu_host::loaded_library("libmpi"),
+    }
+}
+
+/// Open MPI's string goes on after a comma and ends in NUL; MPICH's has many lines.
+fn short_name(version: &str) -> String {
+    let first = version.split(['\n', '\0', ',']).next().unwrap_or_default();
+    let words = first
+        .split_whitespace()
+        .filter(|word| !["Version:", "Version", ":"].contains(word));
+    words
+        .collect::<Vec<_>>()
+        .join(" ")
+        .replace("Open MPI v", "Open MPI ")
+}
+
+/// Explains it if the launcher started several processes, yet this one is a job of its own.
+pub fn mismatch(launch: &Launch, world_size: u32, library: &str) -> Option<String> {
+    let started = launch.size.unwrap_or(launch.rank + 1);
+    if world_size > 1 || started <= 1 {
+        return None;
+    }
+    let is_open_mpi = library.starts_with("Open MPI");
+    let own_launcher = if is_open_mpi {
+        "mpirun.openmpi"
+    } else {
+        "mpirun.mpich"
+    };
+    let use_own = format!(
+        "use the mpirun that came with {library} (on Debian, {own_launcher}), or rebuild osu-rs with \
+         MPICC set to the launcher's MPI"
+    );
+    let (launcher, remedy) = match launch.launcher {
+        "open-mpi" => (
+            "Open MPI's mpirun",
+            format!("{use_own}; a container must keep the launcher's environment"),
+        ),
+        "hydra" => ("Hydra (MPICH's or Intel's mpiexec)", use_own),
+        "slurm" if is_open_mpi => ("Slurm's srun", "use srun --mpi=pmix".into()),
+        "slurm" => ("Slurm's srun", "use srun --mpi=pmi2".into()),
+        "flux" if is_open_mpi && !library.starts_with("Open MPI 4") => (
+            "Flux",
+            "this library needs PMIx: install flux-pmix and use flux run -o pmi=pmix".into(),
+        ),
+        "flux" => (
+            "Flux",
+            "use flux run -o pmi=simple, so that the library finds Flux's PMI".into(),
+        ),
+        _ => ("a PMI or PMIx launcher", use_own),
+    };
+    Some(format!(
+        "launcher and library do not match: {launcher} started {started} processes, but {library} sees \
+         each as a job of one rank; {remedy}"
+    ))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn version_strings_become_one_short_name() {
+        for (version, name) in [
+            (
+                "Open MPI v4.1.4, package: Debian OpenMPI, ident: 4.1.4\0",
+                "Open MPI 4.1.4",
+            ),
+            (
+                "MPICH Version:\t4.0.2\nMPICH Release date:\tThu Apr  7\n",
+                "MPICH 4.0.2",
+            ),
+        ] {
+            assert_eq!(short_name(version), name);
+        }
+    }
+
+    #[test]
+    fn the_remedy_fits_launcher_and_library() {
+        let launch = |prefix: &'static str| {
+            let variable = |name: &str| name.starts_with(prefix).then(|| "2".to_owned());
+            Launch::from_variables(variable).unwrap()
+        };
+        for (prefix, library, remedy) in [
+            ("SLURM", "Open MPI 5.0.1", "--mpi=pmix"),
+            ("SLURM", "MPICH 4.0.2", "--mpi=pmi2"),
+            ("FLUX", "Open MPI 5.0.1", "flux-pmix"),
+            ("FLUX", "MPICH 4.0.2", "pmi=simple"),
+        ] {
+            assert!(
+                mismatch(&launch(prefix), 1, library)
+                    .unwrap()
+                    .contains(remedy)
+            );
+            assert_eq!(mismatch(&launch(prefix), 2, library), None);
+        }
+    }
+}

@@ -1,0 +1,48 @@
+//! `--timeout`: a thread that ends the rank when its count of iterations stands still.
+
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use super::endings;
+
+static TICKS: AtomicU64 = AtomicU64::new(0);
+static STARTED: AtomicBool = AtomicBool::new(false);
+
+/// `MPI_Init` gets at least this long, however short the timeout.
+const START_UP: Duration = Duration::from_secs(10);
+
+/// Notes that something finished. A plain load and store: a locked add would show in the figures.
+#[inline(always)]
+pub fn tick() {
+    TICKS.store(TICKS.load(Relaxed).wrapping_add(1), Relaxed);
+}
+
+pub fn start_up_is_over() {
+    tick();
+    STARTED.store(true, Relaxed);
+}
+
+pub fn watch(timeout: Duration, rank: u32) {
+    // Rank 0 speaks for the job. Rank 1 does if rank 0 is the one that is stuck, then the rest.
+    let deference = Duration::from_secs(4) * rank.min(2);
+    let interval = (timeout / 8).clamp(Duration::from_millis(1), Duration::from_secs(1));
+    thread::spawn(move || {
+        let (mut ticks, mut since) = (TICKS.load(Relaxed), Instant::now());
+        loop {
+            thread::sleep(interval);
+            let (limit, stuck) = match STARTED.load(Relaxed) {
+                true => (timeout, "no iteration finished"),
+                false => (timeout.max(START_UP), "MPI did not start"),
+            };
+            if ticks != TICKS.load(Relaxed) {
+                (ticks, since) = (TICKS.load(Relaxed), Instant::now());
+            } else if since.elapsed() >= limit + deference {
+                let seconds = limit.as_secs_f64();
+                endings::give_up(&format!(
+                    "rank {rank}: --timeout: {stuck} in {seconds} s; a rank is stopped, or cannot be reached"
+                ));
+            }
+        }
+    });
+}

@@ -1,0 +1,97 @@
+//! Finds out how and where the job runs, for the record's opening line.
+
+use std::collections::HashMap;
+use std::hint::black_box;
+use std::time::Instant;
+
+use osu_host::{Description, Identity};
+use osu_model::launcher::Launch;
+use osu_model::record::{Clock, FORMAT_VERSION, Node, Rank, Run};
+
+use super::{Control, library, unix_time};
+use crate::sys;
+
+/// The opening line, on rank 0.
+pub fn survey(control: &Control, rank: u32) -> Option<Run> {
+    let all = control.gather(&osu_host::describe());
+    let placed = all.as_deref().map(place);
+    let neighbours = control.decide(|| next_on_node(all.as_deref().expect("rank 0 has gathered")));
+    let single_copy = control.gather(
+        &neighbours[rank as usize]
+            .as_ref()
+            .map(osu_host::single_copy_allowed),
+    )?;
+
+    let (nodes, mut ranks) = placed?;
+    ranks
+        .iter_mut()
+        .zip(single_copy)
+        .for_each(|(rank, allowed)| rank.single_copy = allowed);
+    Some(Run {
+        format_version: FORMAT_VERSION,
+        osu_rs_version: env!("CARGO_PKG_VERSION").to_owned(),
+        time: unix_time(),
+        arguments: std::env::args_os()
+            .map(|word| word.to_string_lossy().into_owned())
+            .collect(),
+        library: library::describe(),
+        launcher: Launch::detect().map(|launch| launch.launcher.to_owned()),
+        clock: clock(),
+        environment: osu_host::tuning_variables(),
+        traced: ranks.iter().any(|rank| rank.traced),
+        transport: osu_host::transport(),
+        nodes,
+        ranks,
+    })
+}
+
+/// Numbers the nodes in order of their lowest rank.
+fn place(all: &[Description]) -> (Vec<Node>, Vec<Rank>) {
+    let mut nodes = Vec::new();
+    let mut numbers = HashMap::new();
+    let mut ranks = Vec::new();
+    for (rank, description) in (0..).zip(all) {
+        let node = *numbers.entry(&description.node.id).or_insert_with(|| {
+            nodes.push(description.node.clone());
+            nodes.len() as u32 - 1
+        });
+        ranks.push(Rank {
+            rank,
+            node,
+            ..description.rank.clone()
+        });
+    }
+    (nodes, ranks)
+}
+
+/// For each rank, the next one round its node, unless it is alone there.
+fn next_on_node(all: &[Description]) -> Vec<Option<Identity>> {
+    let mut nodes: HashMap<&str, Vec<usize>> = HashMap::new();
+    for (rank, description) in all.iter().enumerate() {
+        nodes.entry(&description.node.id).or_default().push(rank);
+    }
+    let mut neighbours = vec![None; all.len()];
+    for ranks in nodes.values().filter(|ranks| ranks.len() > 1) {
+        for (&rank, &next) in ranks.iter().zip(ranks.iter().cycle().skip(1)) {
+            neighbours[rank] = Some(all[next].identity.clone());
+        }
+    }
+    neighbours
+}
+
+/// The cost is the best of a few short trials, since a trial can be interrupted.
+fn clock() -> Clock {
+    const READINGS: u32 = 200;
+    let trial = |_| {
+        let start = Instant::now();
+        for _ in 0..READINGS {
+            black_box(sys::now());
+        }
+        start.elapsed().as_secs_f64() * 1e9 / f64::from(READINGS)
+    };
+    Clock {
+        source: "MPI_Wtime".into(),
+        cost_ns: (0..5).map(trial).fold(f64::MAX, f64::min),
+        resolution_ns: mpi::environment::time_resolution() * 1e9,
+    }
+}

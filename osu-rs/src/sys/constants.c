@@ -1,0 +1,16 @@
+/* What Rust cannot see: MPI's macros, and the process before Rust's runtime starts. */
+#include <fcntl.h>
+#include <mpi.h>
+
+const MPI_Datatype OSU_CHAR = MPI_CHAR;
+const MPI_Datatype OSU_SIGNED_CHAR = MPI_SIGNED_CHAR;
+const MPI_Datatype OSU_INT = MPI_INT;
+void *const OSU_IN_PLACE = MPI_IN_PLACE;
+
+/* Rust's runtime replaces a closed standard output with /dev/null, where results would vanish. */
+int osu_stdout_was_closed;
+
+__attribute__((constructor)) static void note_standard_output(void)
+{
+    osu_stdout_was_closed = fcntl(1, F_GETFD) == -1;
+}

@@ -1,0 +1,48 @@
+//! The clock, and ways to end a rank.
+
+use std::ffi::c_int;
+
+use mpi::environment::{is_finalized, is_initialized};
+use mpi::ffi;
+use mpi::topology::{Communicator, SimpleCommunicator};
+
+unsafe extern "C" {
+    static osu_stdout_was_closed: c_int;
+}
+
+/// `MPI_Wtime`, in seconds.
+#[inline(always)]
+pub fn now() -> f64 {
+    // SAFETY: the call takes no arguments and touches no memory of ours.
+    unsafe { ffi::MPI_Wtime() }
+}
+
+/// Whether the process was started with standard output closed.
+pub fn stdout_was_closed() -> bool {
+    // SAFETY: written once, before `main`.
+    unsafe { osu_stdout_was_closed != 0 }
+}
+
+/// Ends every rank of the job.
+pub fn abort_job(status: u8) -> ! {
+    if is_initialized() && !is_finalized() {
+        SimpleCommunicator::world().abort(status.into());
+    }
+    exit_now(status)
+}
+
+/// Ends this process without exit handlers, which could wait on an MPI call in another thread.
+pub fn exit_now(status: u8) -> ! {
+    // SAFETY: `_exit` has no preconditions.
+    unsafe { libc::_exit(status.into()) }
+}
+
+/// Whether this process was started with `signal` ignored.
+pub fn is_ignored(signal: c_int) -> bool {
+    let mut action = std::mem::MaybeUninit::<libc::sigaction>::zeroed();
+    // SAFETY: with no new action the call only writes the old one, and zeroes are a valid one too.
+    unsafe {
+        libc::sigaction(signal, std::ptr::null(), action.as_mut_ptr());
+        action.assume_init().sa_sigaction == libc::SIG_IGN
+    }
+}
