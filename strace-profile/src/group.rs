@@ -23,13 +23,12 @@ pub fn into_runs(traces: Vec<Trace>, notes: &mut Vec<String>) -> Vec<Run> {
         match trace.begin.clone() {
             Some(Begin {
                 launch,
-                name,
                 launcher,
                 ranks,
                 ..
             }) => {
                 launches
-                    .entry((launch, name, launcher, ranks))
+                    .entry((launch, launcher, ranks))
                     .or_default()
                     .push(trace);
             }
@@ -40,7 +39,7 @@ pub fn into_runs(traces: Vec<Trace>, notes: &mut Vec<String>) -> Vec<Run> {
     for ((launch, ..), traces) in launches {
         let repeats = split_repeats(traces);
         if launch.is_none() && repeats.len() > 1 && repeats.iter().any(|run| run.len() > 1) {
-            notes.push("the launcher did not identify its launches, so ranks were matched into runs by start time; `run --name` makes it certain".to_owned());
+            notes.push("the launcher did not identify its launches, so ranks were matched into runs by start time; `run --launch-id` makes it certain".to_owned());
         }
         runs.extend(repeats);
     }

@@ -8,15 +8,19 @@
 //! # Ok::<(), strace_profile::Error>(())
 //! ```
 
-#![allow(dead_code)]
-
+mod cli;
+mod diff;
 mod group;
 mod load;
 mod profile;
+mod report;
+mod run;
 mod saved;
 mod tally;
 mod trace;
 
+#[doc(hidden)]
+pub use cli::main;
 pub use load::{Error, is_profile};
 pub use profile::{Profile, Row};
 pub use tally::Clock;

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use crate::saved::{Begin, End, Record};
 use crate::tally::Tally;
-use crate::trace::{Event, Lines, Parser};
+use crate::trace::{Event, Lines, Parser, line};
 
 const UTF8_MARK: &[u8] = b"\xef\xbb\xbf";
 /// How much of a file [`is_profile`] looks at.
@@ -45,6 +45,12 @@ pub struct Trace {
     /// The first timestamp, in nanoseconds.
     pub first_time: Option<u64>,
     pub tally: Tally,
+}
+
+impl Trace {
+    pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        std::iter::once(&self.path).chain(&self.joined)
+    }
 }
 
 /// Whether `path` is a saved profile or strace's output, or a folder with one somewhere below.
@@ -182,7 +188,7 @@ pub fn read_stream(
         }
     }
     if let Some(line) = lines.rest() {
-        reader.line(path, line, observe);
+        reader.line(path, line::without_cut_string(line), observe);
     }
     reader.close_part(path);
     match reader.fault {
@@ -237,8 +243,8 @@ impl Reader {
             tally: self.summary.take().unwrap_or_else(|| self.parser.tally()),
         };
         self.part += 1;
-        // Under a filter, a rank that ran to its end without one such call is a finding.
-        let ran = trace.begin.is_some() && (trace.end.is_some() || trace.tally.sections.len() > 1);
+        // Under a filter, a rank that ended or marked a phase without one such call is a finding.
+        let ran = trace.end.is_some() || trace.tally.sections.len() > 1;
         if ran || trace.tally.has_calls() {
             self.traces.push(trace);
         }

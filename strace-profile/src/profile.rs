@@ -15,7 +15,7 @@ pub struct Profile {
 }
 
 /// One rank's calls of one syscall, in one phase at one message size: a line of the CSV report.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, serde::Serialize)]
 #[non_exhaustive]
 pub struct Row {
     /// Counts the launches from 1, in the order they started.

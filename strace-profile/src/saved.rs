@@ -18,8 +18,6 @@ pub struct Begin {
     pub format: u32,
     /// The same on every rank of a launch; `None` if the launcher tells nothing of the kind.
     pub launch: Option<String>,
-    /// From `--name`.
-    pub name: Option<String>,
     pub launcher: Option<String>,
     pub rank: u32,
     pub ranks: Option<u32>,

@@ -27,7 +27,19 @@ impl Clock {
 }
 
 /// A benchmark's phase, or `All` for a program without marks.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    clap::ValueEnum,
+)]
 #[serde(rename_all = "lowercase")]
 pub enum Stage {
     Init,
@@ -39,6 +51,11 @@ pub enum Stage {
 }
 
 impl Stage {
+    /// Whether the phase is a loop over iterations.
+    pub fn iterates(self) -> bool {
+        matches!(self, Self::Warmup | Self::Timed)
+    }
+
     pub fn name(self) -> &'static str {
         Phase::ALL
             .into_iter()

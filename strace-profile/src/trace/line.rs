@@ -189,6 +189,10 @@ fn outcome<'a>(before: &'a [u8], result: &'a [u8], nanoseconds: Option<u64>) -> 
         _ => return None,
     };
     let (value, remark) = result.split_at(length);
+    // The `=` was inside a string, on a line that the program's output broke off.
+    if has_open_quote(remark) {
+        return None;
+    }
     let errno = match remark {
         [b' ', name @ ..] if name.starts_with(b"E") && matches!(value, b"-1" | b"?") => {
             let part = |byte: &&u8| matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'_');
@@ -211,6 +215,25 @@ fn outcome<'a>(before: &'a [u8], result: &'a [u8], nanoseconds: Option<u64>) -> 
         errno,
         nanoseconds,
     }))
+}
+
+fn has_open_quote(text: &[u8]) -> bool {
+    let (mut open, mut bytes) = (false, text.iter());
+    while let Some(&byte) = bytes.next() {
+        open ^= byte == b'"';
+        if byte == b'\\' {
+            bytes.next();
+        }
+    }
+    open
+}
+
+/// A file's last line without its strings if it was cut inside one, whose text could pass for a result.
+pub fn without_cut_string(line: &[u8]) -> &[u8] {
+    match memchr(b'"', line) {
+        Some(at) if has_open_quote(line) => &line[..=at],
+        _ => line,
+    }
 }
 
 /// The first quoted string among a call's arguments, with strace's escapes undone.

@@ -1,7 +1,7 @@
 //! Reads strace's output, a line at a time and in bounded memory.
 
 mod counter;
-mod line;
+pub mod line;
 mod lines;
 mod parser;
 mod phases;

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::counter::{Counter, MAX_FAILED_PATHS, Role, Syscall};
 use super::line::{self, Ending, Leader, Outcome, Stamp};
-use super::phases::{MAX_THREADS, Phases};
+use super::phases::{MAX_THREADS, Phases, Place};
 use super::table::Tables;
 use crate::tally::{Clock, Count, Section, Stage, Tally};
 
@@ -18,6 +18,8 @@ pub enum Event<'a> {
         thread: u32,
         start: Option<u64>,
         nanoseconds: Option<u64>,
+        phase: Stage,
+        size: Option<u64>,
         name: &'a str,
         errno: Option<&'a str>,
         path: Option<&'a str>,
@@ -251,7 +253,10 @@ impl Parser {
         let errno = outcome
             .errno
             .and_then(|name| std::str::from_utf8(name).ok());
+        let Place { phase, size, .. } = self.phases.places()[entry.place];
         observe(Event::Call {
+            phase,
+            size,
             thread: entry.thread,
             start: entry.start,
             nanoseconds: outcome.nanoseconds,
@@ -263,7 +268,6 @@ impl Parser {
         self.counter
             .count(entry.place, entry.syscall, nanoseconds, errno);
         if let (Role::Opens, Some(path), Some(errno)) = (entry.syscall.role, entry.path, errno) {
-            let phase = self.phases.places()[entry.place].phase;
             self.counter.failed_open(phase, path, errno);
         }
     }

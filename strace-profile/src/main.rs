@@ -1,0 +1,3 @@
+fn main() -> std::process::ExitCode {
+    strace_profile::main()
+}

@@ -1,0 +1,150 @@
+//! Gets each signal to the program exactly once, and ends the wrapper as the program ended.
+//!
+//! Launchers and terminals signal a whole process group or job step, which reaches the program by
+//! itself. `kill` and container runtimes signal the wrapper alone. To tell the two apart, an idle
+//! witness process stands in the same group: what it did not receive is passed on.
+
+use std::io::{Read, Write};
+use std::os::fd::{AsFd, BorrowedFd};
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::ExitStatusExt;
+use std::process::{ExitCode, ExitStatus};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use nix::sys::prctl;
+use nix::sys::resource::{Resource, setrlimit};
+use nix::sys::signal::{SigSet, Signal};
+use nix::sys::signalfd::{SfdFlags, SignalFd};
+use nix::sys::wait::waitpid;
+use nix::unistd::{Pid, getpid};
+
+use super::sys;
+
+/// Slurm signals a step's processes one after another.
+const WITNESS_PATIENCE: Duration = Duration::from_millis(50);
+
+pub struct Relay {
+    signals: SignalFd,
+    witness: Pid,
+    line_to_witness: UnixStream,
+    ended_by: Option<i32>,
+}
+
+/// Everything but the stops that a terminal sends to a background job.
+pub fn blocked() -> SigSet {
+    let mut set = SigSet::all();
+    set.remove(Signal::SIGTTIN);
+    set.remove(Signal::SIGTTOU);
+    set
+}
+
+fn answer_as_witness(mut line: UnixStream) {
+    // Under its own name, `pkill strace-profile` does not reach it.
+    let _ = prctl::set_name(c"signal-witness");
+    let mut signal = [0];
+    while line.read_exact(&mut signal).is_ok() {
+        let seen = sys::take_signal(signal[0].into(), WITNESS_PATIENCE);
+        if line.write_all(&[seen.into()]).is_err() {
+            return;
+        }
+    }
+}
+
+impl Relay {
+    pub fn start() -> Result<Self> {
+        // A parent that ignores SIGCHLD would make the program's status vanish.
+        sys::restore_default_action(libc::SIGCHLD);
+        blocked().thread_block()?;
+        let (line_to_witness, line) = UnixStream::pair()?;
+        let witness = sys::fork(|| {
+            if prctl::set_pdeathsig(Signal::SIGKILL).is_ok() {
+                answer_as_witness(line);
+            }
+        });
+        Ok(Self {
+            witness: witness.context("cannot start a process")?,
+            signals: SignalFd::with_flags(
+                &blocked(),
+                SfdFlags::SFD_NONBLOCK | SfdFlags::SFD_CLOEXEC,
+            )?,
+            line_to_witness,
+            ended_by: None,
+        })
+    }
+
+    pub fn next(&mut self) -> Result<Option<i32>> {
+        Ok(self
+            .signals
+            .read_signal()?
+            .map(|info| info.ssi_signo as i32))
+    }
+
+    fn witness_saw(&mut self, signal: i32) -> bool {
+        let mut answer = [0];
+        let line = &mut self.line_to_witness;
+        let asked = line
+            .write_all(&[signal as u8])
+            .and_then(|()| line.read_exact(&mut answer));
+        asked.is_ok() && answer == [1]
+    }
+
+    /// Returns whether strace must be killed: the signal asks for an end, but the program has not
+    /// started, or has gone and left children that strace still waits for.
+    pub fn pass_on(&mut self, signal: i32, program: Option<Pid>) -> bool {
+        // These three are about the wrapper's own children and writes.
+        if matches!(signal, libc::SIGCHLD | libc::SIGPIPE | libc::SIGXFSZ) {
+            return false;
+        }
+        let seen = self.witness_saw(signal);
+        let delivered = program.is_some_and(|program| seen || sys::kill(program, signal).is_ok());
+        if signal == libc::SIGTSTP {
+            // A shell takes its terminal back only when its own child stops.
+            let _ = sys::kill(getpid(), libc::SIGSTOP);
+        }
+        let ends = !delivered
+            && matches!(
+                signal,
+                libc::SIGHUP | libc::SIGINT | libc::SIGQUIT | libc::SIGTERM
+            );
+        if ends {
+            self.ended_by = Some(signal);
+        }
+        ends
+    }
+
+    pub fn ended_by(&self) -> Option<i32> {
+        self.ended_by
+    }
+
+    /// Dies of the signal in `status`, or returns its exit code.
+    pub fn leave_as(self, status: ExitStatus) -> ExitCode {
+        drop(self);
+        let Some(signal) = status.signal() else {
+            return ExitCode::from(status.code().unwrap_or(1) as u8);
+        };
+        // A core file of the wrapper would replace the program's.
+        let _ = setrlimit(Resource::RLIMIT_CORE, 0, 0);
+        sys::restore_default_action(signal);
+        let _ = sys::kill(getpid(), signal);
+        let _ = match Signal::try_from(signal) {
+            Ok(signal) => SigSet::from(signal).thread_unblock(),
+            Err(_) => SigSet::empty().thread_set_mask(),
+        };
+        // A container's first process cannot kill itself.
+        ExitCode::from(128 + signal as u8)
+    }
+}
+
+impl AsFd for Relay {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.signals.as_fd()
+    }
+}
+
+impl Drop for Relay {
+    fn drop(&mut self) {
+        let _ = sys::kill(self.witness, libc::SIGKILL);
+        let _ = waitpid(self.witness, None);
+    }
+}
