@@ -1,0 +1,198 @@
+/* The interposer's behaviour, set by these variables:
+ *   SPY_LOG=FOLDER                    writes a line per call to FOLDER/RANK
+ *   SPY_CLOCK="Send=2 Recv=4+1"       MPI_Wtime moves only in those calls: by 4 us, then 5, ...,
+ *                                     times (rank + 1)
+ *   SPY_DAMAGE="RANK BYTES NTH OFFSET" flips a bit of the NTH received message of that size
+ *   SPY_FAULT="RANK CALL NTH error|kill|stop"
+ *   SPY_HOLLOW=1                      measured calls return at once, without MPI */
+#define _GNU_SOURCE
+#include "interposer.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static int rank = -1, log_file = -1;
+static __thread int is_main_thread, depth, injected_error;
+static __thread double fake_microseconds;
+static __thread unsigned char *pending_damage;
+
+static void note(const char *format, ...)
+{
+    char line[160];
+    va_list arguments;
+    if (log_file < 0)
+        return;
+    va_start(arguments, format);
+    int length = vsnprintf(line, sizeof line, format, arguments);
+    va_end(arguments);
+    if (write(log_file, line, length) != length)
+        abort();
+}
+
+static void begin(MPI_Comm comm)
+{
+    char path[4096];
+    if (rank >= 0)
+        return;
+    PMPI_Comm_rank(comm, &rank);
+    is_main_thread = 1;
+    if (getenv("SPY_LOG")) {
+        snprintf(path, sizeof path, "%s/%d", getenv("SPY_LOG"), rank);
+        log_file = open(path, O_WRONLY | O_CREAT | O_APPEND, 0600);
+    }
+}
+
+/* How often this call was made before. */
+static long count_call(const char *name)
+{
+    static __thread struct { const char *name; long count; } seen[64];
+    int slot = 0;
+    while (seen[slot].name && strcmp(seen[slot].name, name))
+        slot++;
+    seen[slot].name = name;
+    return seen[slot].count++;
+}
+
+static void move_clock(const char *name, long earlier)
+{
+    size_t length = strlen(name);
+    for (const char *cost = getenv("SPY_CLOCK"); cost; cost = strchr(cost, ' ')) {
+        double base = 0, step = 0;
+        cost += *cost == ' ';
+        if (!strncmp(cost, name, length) && sscanf(cost + length, "=%lf+%lf", &base, &step) > 0)
+            fake_microseconds += (base + step * earlier) * (rank + 1);
+    }
+}
+
+static void strike(const char *name, long earlier)
+{
+    char call[32], action[8];
+    int victim;
+    long nth;
+    const char *fault = getenv("SPY_FAULT");
+    if (!fault || sscanf(fault, "%d %31s %ld %7s", &victim, call, &nth, action) != 4)
+        return;
+    if (victim != rank || strcmp(call, name) || earlier + 1 != nth)
+        return;
+    if (!strcmp(action, "error"))
+        injected_error = MPI_ERR_OTHER;
+    else
+        raise(strcmp(action, "stop") ? SIGKILL : SIGSTOP);
+}
+
+static unsigned char *byte_to_damage(const struct call *call)
+{
+    static __thread long matching;
+    long bytes, nth, offset;
+    int victim;
+    const char *damage = getenv("SPY_DAMAGE");
+    if (!damage || sscanf(damage, "%d %ld %ld %ld", &victim, &bytes, &nth, &offset) != 4)
+        return NULL;
+    if (!call->received || victim != rank || call->bytes != bytes || ++matching != nth)
+        return NULL;
+    return (unsigned char *)call->received + offset;
+}
+
+/* The benchmarks keep their books on the first communicator that they duplicate. */
+static MPI_Comm books;
+static int has_books;
+
+int MPI_Comm_dup(MPI_Comm comm, MPI_Comm *copy)
+{
+    int code = PMPI_Comm_dup(comm, copy);
+    begin(comm);
+    if (!has_books++)
+        books = *copy;
+    return code;
+}
+
+int is_bookkeeping(MPI_Comm comm, const char *name, long bytes)
+{
+    if (!has_books || comm != books)
+        return 0;
+    note("books:%s %ld 0 0 0 0 0\n", name, bytes);
+    return 1;
+}
+
+int enter(const struct call *call)
+{
+    long earlier = count_call(call->name);
+    depth++;
+    if (log_file >= 0)
+        note("%s %ld %d %d %ld %ld %d\n", call->name, call->bytes, call->peer, call->tag,
+             (long)call->sent, (long)call->received,
+             call->sent && call->bytes ? *(const unsigned char *)call->sent : 0);
+    move_clock(call->name, earlier);
+    strike(call->name, earlier);
+    return !injected_error && !getenv("SPY_HOLLOW");
+}
+
+int leave_pending(const struct call *call, int code)
+{
+    unsigned char *byte = byte_to_damage(call);
+    if (byte)
+        pending_damage = byte;
+    depth--;
+    return injected_error ? injected_error : code;
+}
+
+void complete_pending(void)
+{
+    if (pending_damage)
+        *pending_damage ^= 1;
+    pending_damage = NULL;
+}
+
+int leave(const struct call *call, int code)
+{
+    unsigned char *byte = byte_to_damage(call);
+    if (byte)
+        *byte ^= 1;
+    depth--;
+    return injected_error ? injected_error : code;
+}
+
+long bytes_of(MPI_Count count, MPI_Datatype type)
+{
+    MPI_Count size;
+    PMPI_Type_size_x(type, &size);
+    return count * size;
+}
+
+double MPI_Wtime(void)
+{
+    note("Wtime 0 0 0 0 0 0\n");
+    return getenv("SPY_CLOCK") ? fake_microseconds / 1e6 : PMPI_Wtime();
+}
+
+/* Allocations outside the measured calls go in the log too. */
+void *__libc_malloc(size_t), *__libc_calloc(size_t, size_t), *__libc_realloc(void *, size_t);
+
+static void note_allocation(size_t bytes)
+{
+    if (is_main_thread && !depth)
+        note("malloc %zu 0 0 0 0 0\n", bytes);
+}
+
+void *malloc(size_t bytes)
+{
+    note_allocation(bytes);
+    return __libc_malloc(bytes);
+}
+
+void *calloc(size_t count, size_t bytes)
+{
+    note_allocation(count * bytes);
+    return __libc_calloc(count, bytes);
+}
+
+void *realloc(void *old, size_t bytes)
+{
+    note_allocation(bytes);
+    return __libc_realloc(old, bytes);
+}

@@ -1,0 +1,28 @@
+/* Watches and tampers with a rank's MPI calls through the profiling interface.
+ * Every C file in this folder goes into one library, which the tests preload. */
+#include <mpi.h>
+
+/* A call on the measured communicator. Fields that do not apply stay zero. */
+struct call {
+    const char *name; /* without MPI_ */
+    long bytes;
+    int peer;
+    int tag;
+    const void *sent;
+    void *received;
+};
+
+/* Whether a call on this communicator is the benchmark's bookkeeping; if so, logs it as that. */
+int is_bookkeeping(MPI_Comm comm, const char *name, long bytes);
+
+/* Logs the call, moves the fake clock and strikes a fault. Says whether to call MPI at all. */
+int enter(const struct call *call);
+
+/* Ends what `enter` began. Damages `received` if asked to, and gives the code to return. */
+int leave(const struct call *call, int code);
+
+/* For a non-blocking call: has `received` damaged, if asked to, when the next wait returns. */
+int leave_pending(const struct call *call, int code);
+void complete_pending(void);
+
+long bytes_of(MPI_Count count, MPI_Datatype type);

@@ -1,0 +1,313 @@
+//! Launches the real programs under the real launcher: `$OSU_TEST_MPIRUN`, or `mpirun`.
+// Each test program uses its own part of this module.
+#![allow(dead_code)]
+
+pub mod spy;
+
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+use std::sync::Mutex;
+
+use osu_model::record::{End, Line, Row, Run, Table};
+use spy::Call;
+use tempfile::TempDir;
+
+pub const OSU: &str = env!("CARGO_BIN_EXE_osu");
+/// A launch that takes this many seconds has hung.
+const DEADLINE: &str = "120";
+/// Ranks busy-poll, so two jobs at once take far longer than one after the other.
+static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+
+pub fn mpirun() -> String {
+    std::env::var("OSU_TEST_MPIRUN").unwrap_or_else(|_| "mpirun".into())
+}
+
+/// A job to launch. It runs in an empty folder of its own.
+pub struct Job {
+    launcher: Option<String>,
+    /// For each group of ranks: their number, the command before `osu`, and its arguments.
+    groups: Vec<(u32, Vec<String>, String)>,
+    variables: Vec<String>,
+    folder: TempDir,
+}
+
+/// `osu ARGUMENTS` on two ranks. The arguments are split at spaces.
+pub fn osu(arguments: &str) -> Job {
+    let groups = vec![(2, Vec::new(), arguments.to_owned())];
+    Job {
+        launcher: Some(mpirun()),
+        groups,
+        variables: Vec::new(),
+        folder: TempDir::new().unwrap(),
+    }
+}
+
+impl Job {
+    /// Sets the number of ranks in the latest group.
+    pub fn ranks(mut self, ranks: u32) -> Self {
+        self.groups.last_mut().unwrap().0 = ranks;
+        self
+    }
+
+    /// Adds a group of one rank with arguments of its own.
+    pub fn and_rank(mut self, arguments: &str) -> Self {
+        self.groups.push((1, Vec::new(), arguments.to_owned()));
+        self
+    }
+
+    /// Starts the latest group's ranks through a shell script, in which `"$@"` is the program.
+    pub fn through(mut self, script: &str) -> Self {
+        self.groups.last_mut().unwrap().1 = ["sh", "-c", script, "sh"].map(str::to_owned).into();
+        self
+    }
+
+    /// Another launcher, or none for a lone process.
+    pub fn launcher(self, launcher: Option<&str>) -> Self {
+        Self {
+            launcher: launcher.map(str::to_owned),
+            ..self
+        }
+    }
+
+    /// Sets a variable for the ranks only.
+    pub fn env(mut self, name: &str, value: &str) -> Self {
+        self.variables.push(format!("{name}={value}"));
+        self
+    }
+
+    /// Preloads the interposer with one of its variables set.
+    pub fn spy(self, name: &str, value: &str) -> Self {
+        self.env("LD_PRELOAD", spy::LIBRARY.to_str().unwrap())
+            .env(name, value)
+    }
+
+    /// Logs every rank's calls, for [`Finished::calls`].
+    pub fn logged(self) -> Self {
+        self.spy("SPY_LOG", ".")
+    }
+
+    /// Puts a file in the job's folder.
+    pub fn file(self, name: &str, contents: impl AsRef<[u8]>) -> Self {
+        std::fs::write(self.folder.path().join(name), contents).unwrap();
+        self
+    }
+
+    pub fn run(self) -> Finished {
+        let mut command = Command::new("timeout");
+        command.args(["-k", "5", DEADLINE]).args(&self.launcher);
+        for (index, (ranks, wrapper, arguments)) in self.groups.iter().enumerate() {
+            if self.launcher.is_some() {
+                command
+                    .args((index > 0).then_some(":"))
+                    .args(["-n", &ranks.to_string()]);
+            }
+            command
+                .args(wrapper)
+                .arg("env")
+                .args(&self.variables)
+                .arg(OSU)
+                .args(arguments.split_whitespace());
+        }
+        command
+            .current_dir(&self.folder)
+            .stdin(Stdio::null())
+            .envs([
+                ("OMPI_ALLOW_RUN_AS_ROOT", "1"),
+                ("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"),
+                ("OMPI_MCA_rmaps_base_oversubscribe", "1"),
+                ("PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe"),
+                ("OMPI_MCA_mpi_yield_when_idle", "1"),
+                // Looking for fabrics is most of a short job's time.
+                ("OMPI_MCA_pml", "ob1"),
+                ("OMPI_MCA_btl", "self,vader"),
+            // Or mpirun waits two seconds after every failure.
+            ("OMPI_MCA_odls_base_sigkill_timeout", "0"),
+            ]);
+        let output = {
+            let _turn = ONE_AT_A_TIME.lock();
+            command.output().unwrap()
+        };
+        let finished = Finished {
+            status: output.status.code().unwrap_or(-1),
+            stdout: String::from_utf8_lossy(&output.stdout).into_owned(),
+            stderr: String::from_utf8_lossy(&output.stderr).into_owned(),
+            command: format!("{command:?}"),
+            folder: self.folder,
+        };
+        assert!(
+            output.status.code().is_some_and(|status| status != 124),
+            "hung: {finished}"
+        );
+        finished
+    }
+
+    /// Runs it, and demands success.
+    pub fn ok(self) -> Finished {
+        let finished = self.run();
+        assert_eq!(finished.status, 0, "{finished}");
+        finished
+    }
+
+    /// Runs it with `--format jsonl`, demands success, and gives the record.
+    pub fn record(mut self) -> Record {
+        self.groups
+            .iter_mut()
+            .for_each(|group| group.2 += " --format jsonl");
+        Record::parse(&self.ok().stdout)
+    }
+}
+
+pub struct Finished {
+    pub status: i32,
+    pub stdout: String,
+    pub stderr: String,
+    command: String,
+    folder: TempDir,
+}
+
+impl Finished {
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    /// Everything that the interposer logged on a rank.
+    pub fn log(&self, rank: u32) -> Vec<Call> {
+        spy::read_log(&self.path(&rank.to_string()))
+    }
+
+    /// A rank's measured calls.
+    pub fn calls(&self, rank: u32) -> Vec<Call> {
+        self.log(rank)
+            .into_iter()
+            .filter(Call::is_measured)
+            .collect()
+    }
+
+    /// A rank's measured calls as text, each followed by a space: `Barrier Send:8 Recv:8 `.
+    pub fn sequence(&self, rank: u32) -> String {
+        self.calls(rank)
+            .iter()
+            .map(|call| format!("{call} "))
+            .collect()
+    }
+
+    /// The cells of the table's rows.
+    pub fn rows(&self) -> Vec<Vec<&str>> {
+        let is_row = |line: &&str| {
+            line.trim_start()
+                .starts_with(|first: char| first.is_ascii_digit())
+        };
+        self.stdout
+            .lines()
+            .filter(is_row)
+            .map(|line| line.split_whitespace().collect())
+            .collect()
+    }
+
+    pub fn sizes(&self) -> Vec<u64> {
+        self.rows()
+            .iter()
+            .map(|row| row[0].parse().unwrap())
+            .collect()
+    }
+
+    /// Demands exactly one line on standard error that starts with `start` and holds every phrase.
+    #[track_caller]
+    fn says_once(&self, start: &str, phrases: &[&str]) {
+        let matches = |line: &&str| {
+            line.starts_with(start) && phrases.iter().all(|phrase| line.contains(phrase))
+        };
+        assert_eq!(
+            self.stderr.lines().filter(matches).count(),
+            1,
+            "wanted {start} {phrases:?} once: {self}"
+        );
+    }
+
+    #[track_caller]
+    pub fn warns(&self, phrases: &[&str]) {
+        self.says_once("# warning: ", phrases);
+    }
+
+    /// Demands a non-zero exit with one error, which holds every phrase.
+    #[track_caller]
+    pub fn fails(&self, phrases: &[&str]) {
+        assert_ne!(self.status, 0, "{self}");
+        self.says_once("osu: error: ", &[]);
+        self.says_once("osu: error: ", phrases);
+    }
+
+    /// Like [`fails`](Self::fails), with this status and before any output.
+    #[track_caller]
+    pub fn refuses(&self, status: i32, phrases: &[&str]) {
+        self.fails(phrases);
+        assert_eq!((self.status, self.stdout.as_str()), (status, ""), "{self}");
+    }
+}
+
+impl std::fmt::Display for Finished {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self {
+            command,
+            status,
+            stdout,
+            stderr,
+            ..
+        } = self;
+        write!(
+            out,
+            "{command}\nstatus {status}\n--- stdout\n{stdout}--- stderr\n{stderr}"
+        )
+    }
+}
+
+/// A record's lines, by kind.
+#[derive(Debug, Default)]
+pub struct Record {
+    pub run: Run,
+    pub tables: Vec<Table>,
+    pub rows: Vec<Row>,
+    pub warnings: Vec<osu_model::record::Warning>,
+    pub end: Option<End>,
+}
+
+impl Record {
+    pub fn parse(text: &str) -> Self {
+        let mut record = Self::default();
+        for line in text.lines() {
+            assert_eq!(record.end, None, "a line after the end: {line}");
+            match Line::from_json(line).unwrap_or_else(|error| panic!("{error}: {line}")) {
+                Line::Run(run) => record.run = *run,
+                Line::Table(table) => record.tables.push(table),
+                Line::Row(row) => record.rows.push(row),
+                Line::Warning(warning) => record.warnings.push(warning),
+                Line::End(end) => record.end = Some(end),
+                _ => panic!("unknown line: {line}"),
+            }
+        }
+        record
+    }
+
+    /// One metric of every row.
+    pub fn column(&self, metric: &str) -> Vec<f64> {
+        self.rows.iter().map(|row| row.metrics[metric]).collect()
+    }
+}
+
+/// Demands these figures, but for the rounding of floating point.
+#[track_caller]
+pub fn assert_metrics(row: &Row, expected: &[(&str, f64)]) {
+    for &(name, value) in expected {
+        let found = row
+            .metric(name)
+            .unwrap_or_else(|| panic!("no {name} in {:?}", row.metrics));
+        assert!(
+            (found - value).abs() <= 1e-7 * value.abs(),
+            "{name} is {found}, not {value}"
+        );
+    }
+}
