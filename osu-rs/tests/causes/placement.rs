@@ -1,0 +1,88 @@
+//! Causes that are known before anything is measured.
+
+use crate::job::{Job, two_cpus};
+use crate::privileged;
+
+pub const BRIEF: &str = "latency -m 8:8 -i 5 -x 1";
+
+#[test]
+fn two_ranks_on_one_core() {
+    let [_, cpu] = two_cpus();
+    let record = Job::new().on_cpus([&cpu, &cpu]).run(BRIEF);
+    record.assert_warns("shared_core", &[&format!("ranks 0-1 share core {cpu} of")]);
+    record.assert_silent_on(&["busy_neighbour", "unknown"]);
+    assert!(record.run.ranks.iter().all(|rank| rank.cpu_set == cpu));
+}
+
+#[test]
+fn two_ranks_on_the_hardware_threads_of_one_core() {
+    // hwloc is told of a machine with one core, since a test cannot switch SMT on.
+    let threads = two_cpus()[1].parse::<u32>().unwrap() + 1;
+    let machine = format!("export HWLOC_THISSYSTEM=1 HWLOC_SYNTHETIC='core:1 pu:{threads}'");
+    let record = Job::new().setup(&[0, 1], &machine).run(BRIEF);
+    record.assert_warns(
+        "shared_core",
+        &["hardware threads of the same physical core 0"],
+    );
+}
+
+#[test]
+fn a_container_sized_dev_shm() {
+    if !privileged() {
+        return;
+    }
+    let record = Job::new()
+        .with_mount("-t tmpfs -o size=64m shm /dev/shm")
+        .run(BRIEF);
+    record.assert_warns("small_shm", &["only 64 MiB for 2 ranks", "--shm-size"]);
+    assert_eq!(record.run.ranks[1].shm_bytes, Some(64 << 20));
+}
+
+#[test]
+fn seccomp_denies_single_copy() {
+    let record = Job::new()
+        .disturb(&[0, 1], "deny-single-copy", 0, 1)
+        .run(BRIEF);
+    record.assert_warns(
+        "no_single_copy",
+        &["ranks 0-1", "process_vm_readv", "seccomp"],
+    );
+    assert_eq!(record.run.ranks[0].single_copy, Some(false));
+}
+
+#[test]
+fn two_pods_on_one_node_count_as_one_node_without_single_copy() {
+    if !privileged() {
+        return;
+    }
+    let mut job = Job::new();
+    // Shared-memory transports name their segments by process id, which both ranks now share.
+    job.setup(
+        &[0, 1],
+        "export OMPI_MCA_btl=self,tcp UCX_TLS=self,tcp UCX_NET_DEVICES=lo",
+    );
+    job.setup(&[0, 1], "export KUBERNETES_SERVICE_HOST=127.0.0.1");
+    for rank in 0..2 {
+        let name = format!("echo pod-{rank} > /proc/sys/kernel/hostname");
+        job.unshared(&[rank], "--uts --pid --kill-child --mount-proc", &name);
+    }
+    let record = job.run(BRIEF);
+    record.assert_warns(
+        "no_single_copy",
+        &["pod-0 and pod-1 are containers on one node"],
+    );
+    assert_eq!(record.run.nodes.len(), 1);
+    for (rank, name) in record.run.ranks.iter().zip(["pod-0", "pod-1"]) {
+        assert_eq!((&*rank.host, rank.single_copy), (name, Some(false)));
+        assert!(rank.pod.as_ref().unwrap().ends_with(name) && rank.container.is_some());
+    }
+}
+
+#[test]
+fn one_rank_under_a_tracer() {
+    let record = Job::new()
+        .under(&[1], "strace -o /dev/null -e none")
+        .run(BRIEF);
+    record.assert_warns("traced", &["rank 1 ran under a tracer"]);
+    assert!(record.run.traced && !record.run.ranks[0].traced);
+}

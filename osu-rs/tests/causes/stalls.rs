@@ -1,0 +1,180 @@
+//! Causes that show in the counters of a timed loop.
+
+use std::process::{Child, Command};
+
+use osu_model::metric;
+
+use crate::job::{Job, two_cpus};
+use crate::placement::BRIEF;
+use crate::privileged;
+
+/// Every round trip takes 100 us or more, so that a loop's length hardly depends on the machine.
+fn paced() -> Job {
+    let mut job = Job::new();
+    job.disturb(&[1], "spin", 100, 1);
+    job
+}
+
+const TWO_SIZES: &str = "latency -m 8:16 -i 3000 -x 10";
+
+#[test]
+fn a_quota_on_the_ranks_parent_cgroup() {
+    if !privileged() {
+        return;
+    }
+    let mut job = paced();
+    let pod = job.cgroup().child().with_cpus(1.0);
+    let containers = [pod.child(), pod.child()];
+    job.setup(&[0], &containers[0].enter());
+    job.setup(&[1], &containers[1].enter());
+    let record = job.run(TWO_SIZES);
+    let phrases = [
+        "stalls",
+        pod.name(),
+        "throttled for",
+        "raise the CPU limit to 2",
+    ];
+    record.assert_warns("cpu_quota", &phrases);
+    record.assert_silent_on(&["busy_neighbour"]);
+    assert_eq!(record.run.ranks[1].cpu_quota, Some(1.0));
+    // Counted once for each rank, it would pass the kernel's total for the whole launch.
+    let throttled_us = record.total(metric::THROTTLED);
+    assert!(throttled_us > 1e5 && throttled_us <= pod.throttled_us());
+}
+
+#[test]
+fn a_quota_that_the_container_cannot_see() {
+    if !privileged() {
+        return;
+    }
+    let mut job = paced();
+    let pod = job.cgroup().child().with_cpus(1.0);
+    let container = pod.child();
+    job.setup(&[0, 1], &container.enter());
+    job.unshared(&[0, 1], "--mount", &container.hide_ancestors());
+    let record = job.run(TWO_SIZES);
+    assert_eq!(record.run.ranks[0].cpu_quota, None);
+    // An older kernel shows it only as idle CPUs, which other work on the machine would fill.
+    match container.counts_locally() || record.rows[0].ranks[0].counters.idle_us > Some(1e5) {
+        true => record.assert_warns("cpu_quota", &["a limit outside its container"]),
+        false => record.assert_silent_on(&["unknown"]),
+    }
+}
+
+#[test]
+fn a_low_quota_is_named_even_if_the_job_ends_before_it_bites() {
+    if !privileged() {
+        return;
+    }
+    let mut job = Job::new();
+    let pod = job.cgroup().child().with_cpus(1.5);
+    let record = job.setup(&[0, 1], &pod.enter()).run(BRIEF);
+    record.assert_warns("cpu_quota", &["a limit of 1.5 CPUs for 2 ranks"]);
+}
+
+#[test]
+fn an_ample_quota_is_recorded_and_not_blamed() {
+    if !privileged() {
+        return;
+    }
+    let mut job = paced();
+    let pod = job.cgroup().child().with_cpus(3.0);
+    let record = job.setup(&[0, 1], &pod.enter()).run(TWO_SIZES);
+    record.assert_silent_on(&["cpu_quota"]);
+    assert_eq!(record.run.ranks[0].cpu_quota, Some(3.0));
+    assert_eq!(record.total(metric::THROTTLED), 0.0);
+}
+
+struct Neighbour(Child);
+
+impl Drop for Neighbour {
+    fn drop(&mut self) {
+        self.0.kill().unwrap();
+        self.0.wait().unwrap();
+    }
+}
+
+#[test]
+fn a_busy_neighbour_on_one_ranks_core() {
+    let job = paced();
+    let [_, cpu] = two_cpus();
+    // It also ends if the test is killed.
+    let script = format!("{}; while kill -0 $PPID; do :; done", job.join());
+    let arguments = ["-c", &cpu, "sh", "-ec", &script];
+    let _busy = Neighbour(Command::new("taskset").args(arguments).spawn().unwrap());
+    let record = job.run(TWO_SIZES);
+    record.assert_warns(
+        "busy_neighbour",
+        &["rank 1 on", &format!("used CPU {cpu};")],
+    );
+    assert!(record.total(metric::INVOLUNTARY_SWITCHES) >= 10.0);
+}
+
+#[test]
+fn an_unbound_rank_that_migrates() {
+    let both = two_cpus().join(",");
+    let mut job = Job::new();
+    job.on_cpus([&both, &both]).disturb(&[1], "migrate", 0, 2);
+    let record = job.run("latency -m 8:8 -i 60 -x 0");
+    record.assert_warns(
+        "unbound_ranks",
+        &["is not bound", "migrated", "--bind-to core"],
+    );
+    assert!(record.rows[0].ranks[1].counters.migrations.unwrap() >= 30);
+}
+
+#[test]
+fn page_faults_in_the_timed_loop() {
+    let mut job = Job::new();
+    let record = job
+        .disturb(&[1], "fault", 100, 1)
+        .run("latency -m 8:8 -i 200 -x 10");
+    record.assert_warns("page_faults", &["rank 1 on", "200 iterations"]);
+    let counters = &record.rows[0].ranks[1].counters;
+    assert!((20_000..20_500).contains(&counters.page_faults_timed));
+    assert!((1_000..1_500).contains(&counters.page_faults_warmup));
+}
+
+#[test]
+fn an_untouched_buffer_without_warm_up_faults_unless_that_is_the_experiment() {
+    let job = Job::new();
+    let large = "latency -m 16M:16M -i 2 -x 0 --recv-init untouched";
+    let record = job.run(large);
+    if record.run.nodes[0].huge_page_mode.as_deref() != Some("always") {
+        record.assert_warns("page_faults", &["--recv-init zero"]);
+    }
+    let fresh = job.run(&format!("{large} --fresh-buffers iteration"));
+    assert!(fresh.total(metric::PAGE_FAULTS_TIMED) >= 16.0);
+    fresh.assert_silent_on(&["page_faults"]);
+}
+
+#[test]
+fn one_rank_that_is_slow_to_finish_a_collective() {
+    let mut job = Job::new();
+    let record = job
+        .disturb(&[1], "linger", 2000, 1)
+        .run("allreduce -m 8:8 -i 100 -x 2");
+    record.assert_warns("slow_rank", &["rank 1 on", "times the other ranks'"]);
+}
+
+#[test]
+fn one_rank_that_sleeps_before_it_answers() {
+    let mut job = Job::new();
+    let record = job
+        .disturb(&[1], "sleep", 5000, 1)
+        .run("latency -m 8:8 -i 50 -x 2");
+    record.assert_warns("slow_rank", &["rank 1 on", "asleep or stopped"]);
+}
+
+#[test]
+fn stalls_that_no_counter_explains() {
+    if !privileged() {
+        return;
+    }
+    let mut job = Job::new();
+    let record = job
+        .disturb(&[1], "spin", 50_000, 100)
+        .run("latency -m 8:8 -i 1000 -x 10");
+    record.assert_warns("unknown", &["at 8 B", "stalls", "cause unknown"]);
+    assert_eq!(record.warnings.len(), 1);
+}
