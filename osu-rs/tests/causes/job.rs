@@ -167,7 +167,7 @@ fn disturber() -> &'static Path {
         // Renamed into place, since a runner may give each test a process of its own.
         let draft = folder.join(format!("disturb-{}.so", std::process::id()));
         let source = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/causes/disturb.c");
-        let compiler = std::env::var("MPICC").unwrap_or("mpicc".into());
+        let compiler = option_env!("OSU_BUILD_MPICC").unwrap_or("mpicc");
         let status = Command::new(compiler)
             .args(["-shared", "-fPIC", "-Wall", "-Werror", source, "-o"])
             .arg(&draft)

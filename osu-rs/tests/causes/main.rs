@@ -14,7 +14,8 @@ fn privileged() -> bool {
     if !root {
         let test = std::thread::current();
         let name = test.name().unwrap_or("a test");
-        writeln!(std::io::stderr(), "NOT RUN: {name} needs root").unwrap();
+        let notice = format!("NOT RUN: {name} needs root\n");
+        std::io::stderr().write_all(notice.as_bytes()).unwrap();
     }
     root
 }

@@ -120,8 +120,8 @@ impl Job {
                 // Looking for fabrics is most of a short job's time.
                 ("OMPI_MCA_pml", "ob1"),
                 ("OMPI_MCA_btl", "self,vader"),
-            // Or mpirun waits two seconds after every failure.
-            ("OMPI_MCA_odls_base_sigkill_timeout", "0"),
+                // Or mpirun waits two seconds after every failure.
+                ("OMPI_MCA_odls_base_sigkill_timeout", "0"),
             ]);
         let output = {
             let _turn = ONE_AT_A_TIME.lock();
