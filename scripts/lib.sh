@@ -35,9 +35,35 @@ ensure_packages() {
         apt-get -o DPkg::Lock::Timeout=300 install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
+ensure_build_packages() {
+    ensure_packages gcc libc6-dev pkg-config libclang-dev libhwloc-dev libopenmpi-dev openmpi-bin
+}
+
 # Open MPI refuses to start as root, as in a container or CI, unless it is told twice.
 allow_root_launch() {
     if [ "$(id -u)" = 0 ]; then
         export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
     fi
+}
+
+# The launcher that belongs to a compiler wrapper: mpicc.mpich gives mpirun.mpich beside it.
+launcher_of() {
+    local wrapper name
+    wrapper=$(command -v "$1") || return 1
+    name=${wrapper##*/}
+    command -v "${wrapper%/*}/${name/mpicc/mpirun}"
+}
+
+# Makes a Python environment under target/ with these packages, and prints its folder.
+python_with() {
+    local folder=$target/python-$1
+    shift
+    if [ "$(cat "$folder/packages" 2>/dev/null)" != "$*" ]; then
+        python3 -c 'import ensurepip' 2>/dev/null || ensure_packages python3 python3-venv
+        python3 -m venv --clear "$folder" &&
+            "$folder/bin/pip" install --quiet --disable-pip-version-check "$@" >&2 ||
+            die "cannot install $* from PyPI"
+        echo "$*" >"$folder/packages"
+    fi
+    echo "$folder"
 }
