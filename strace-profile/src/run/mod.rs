@@ -15,7 +15,7 @@ use std::ffi::OsString;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{ExitCode, ExitStatus};
-use std::time::{Instant, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::Result;
 use nix::sys::resource::{UsageWho, getrusage};
@@ -30,6 +30,9 @@ use crate::saved::{Begin, End, FORMAT};
 use signals::Relay;
 use sink::Sink;
 use strace::Strace;
+
+/// How long the program's children may outlive it and still be traced.
+const PATIENCE_WITH_CHILDREN: Duration = Duration::from_secs(2);
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -62,7 +65,7 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     let mut relay = Relay::start()?;
     let mut sink = Sink::create(&options.out, &describe(options), options.summary)?;
     let mut strace = Strace::start(options)?;
-    let status = follow(&mut strace, &mut relay, &mut sink)?;
+    let status = follow(&mut strace, &mut relay, &mut sink, options.filter.is_some())?;
     if !strace.program_started() {
         drop(sink);
         if !strace.shim_started() && status.signal().is_none() {
@@ -87,8 +90,14 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     })
 }
 
-/// Moves the trace and passes signals on until strace ends, which it does as the program did.
-fn follow(strace: &mut Strace, relay: &mut Relay, sink: &mut Sink) -> Result<ExitStatus> {
+/// Moves the trace and passes signals on until the program has ended, and returns how it did.
+fn follow(
+    strace: &mut Strace,
+    relay: &mut Relay,
+    sink: &mut Sink,
+    filtered: bool,
+) -> Result<ExitStatus> {
+    let mut status = None;
     loop {
         let signal = relay.next()?;
         let moved = strace.read(|text| sink.write(text))?;
@@ -97,16 +106,41 @@ fn follow(strace: &mut Strace, relay: &mut Relay, sink: &mut Sink) -> Result<Exi
                 // Launchers follow up with SIGKILL, which leaves no time to save.
                 sink.checkpoint();
             }
-            if relay.pass_on(signal, strace.program()) {
+            relay.pass_on(
+                signal,
+                strace
+                    .program()
+                    .filter(|_| strace.program_ended().is_none()),
+            );
+            if let Some(signal) = relay.asked_to_end().filter(|_| !strace.shim_started()) {
+                status = Some(ExitStatus::from_raw(signal));
                 strace.kill()?;
             }
-            if let Some(status) = strace.status()? {
+            if let Some(own_status) = strace.status()? {
                 while strace.read(|text| sink.write(text))? > 0 {}
-                return Ok(relay.ended_by().map_or(status, ExitStatus::from_raw));
+                return Ok(status.unwrap_or(own_status));
             }
-        } else {
-            strace.wait(moved, &*relay, sink.checkpoint_if_due())?;
+            continue;
         }
+        // Without its tracer, a process under a seccomp filter fails every filtered call.
+        let may_let_go = status.is_none() && (!filtered || relay.asked_to_end().is_some());
+        let mut patience = None;
+        if let Some((since, ending)) = strace.program_ended().filter(|_| may_let_go) {
+            patience = PATIENCE_WITH_CHILDREN.checked_sub(since.elapsed());
+            if patience.is_none() {
+                say(
+                    "warning",
+                    "the program has ended; processes that it left running are traced no further",
+                );
+                status = Some(ending);
+                strace.kill()?;
+            }
+        }
+        strace.wait(
+            moved,
+            &*relay,
+            patience.into_iter().chain(sink.checkpoint_if_due()).min(),
+        )?;
     }
 }
 

@@ -28,7 +28,7 @@ pub struct Relay {
     signals: SignalFd,
     witness: Pid,
     line_to_witness: UnixStream,
-    ended_by: Option<i32>,
+    asked_to_end: Option<i32>,
 }
 
 /// Everything but the stops that a terminal sends to a background job.
@@ -69,7 +69,7 @@ impl Relay {
                 SfdFlags::SFD_NONBLOCK | SfdFlags::SFD_CLOEXEC,
             )?,
             line_to_witness,
-            ended_by: None,
+            asked_to_end: None,
         })
     }
 
@@ -89,32 +89,28 @@ impl Relay {
         asked.is_ok() && answer == [1]
     }
 
-    /// Returns whether strace must be killed: the signal asks for an end, but the program has not
-    /// started, or has gone and left children that strace still waits for.
-    pub fn pass_on(&mut self, signal: i32, program: Option<Pid>) -> bool {
-        // These three are about the wrapper's own children and writes.
-        if matches!(signal, libc::SIGCHLD | libc::SIGPIPE | libc::SIGXFSZ) {
-            return false;
+    pub fn pass_on(&mut self, signal: i32, program: Option<Pid>) {
+        match signal {
+            // These are about the wrapper's own children and writes.
+            libc::SIGCHLD | libc::SIGPIPE | libc::SIGXFSZ => return,
+            libc::SIGHUP | libc::SIGINT | libc::SIGQUIT | libc::SIGTERM => {
+                self.asked_to_end = Some(signal)
+            }
+            _ => {}
         }
-        let seen = self.witness_saw(signal);
-        let delivered = program.is_some_and(|program| seen || sys::kill(program, signal).is_ok());
+        if let (false, Some(program)) = (self.witness_saw(signal), program) {
+            // It may have just ended.
+            let _ = sys::kill(program, signal);
+        }
         if signal == libc::SIGTSTP {
             // A shell takes its terminal back only when its own child stops.
             let _ = sys::kill(getpid(), libc::SIGSTOP);
         }
-        let ends = !delivered
-            && matches!(
-                signal,
-                libc::SIGHUP | libc::SIGINT | libc::SIGQUIT | libc::SIGTERM
-            );
-        if ends {
-            self.ended_by = Some(signal);
-        }
-        ends
     }
 
-    pub fn ended_by(&self) -> Option<i32> {
-        self.ended_by
+    /// The last signal of a kind that ends a job, if there was one.
+    pub fn asked_to_end(&self) -> Option<i32> {
+        self.asked_to_end
     }
 
     /// Dies of the signal in `status`, or returns its exit code.

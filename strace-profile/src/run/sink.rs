@@ -107,9 +107,7 @@ impl Sink {
         if waited >= CHECKPOINT_INTERVAL {
             self.checkpoint();
         }
-        CHECKPOINT_INTERVAL
-            .checked_sub(waited)
-            .map(|left| left.max(Duration::from_millis(1)))
+        CHECKPOINT_INTERVAL.checked_sub(waited)
     }
 
     pub fn checkpoint(&mut self) {

@@ -4,13 +4,15 @@ use std::fs::File;
 use std::io::{self, PipeReader, PipeWriter, Read};
 use std::os::fd::{AsFd, AsRawFd};
 use std::os::unix::fs::FileExt;
+use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, Command, ExitStatus};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow};
 use nix::fcntl::{FcntlArg, FdFlag, OFlag, fcntl};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::memfd::{MFdFlags, memfd_create};
+use nix::sys::signal::Signal;
 use nix::unistd::Pid;
 use osu_model::phase::MARKS_VARIABLE;
 
@@ -37,12 +39,13 @@ pub struct Strace {
     prelude: Vec<u8>,
     pid: Option<Pid>,
     program_started: bool,
+    program_ended: Option<(Instant, ExitStatus)>,
 }
 
 fn arguments(options: &Options) -> Vec<String> {
     let mut words = vec!["-f", "-T"];
     words.extend(match options.summary {
-        true => &["-a1", "-e", "signal=none", "-e", UNDECODED][..],
+        true => &["-a1", "-e", UNDECODED][..],
         false => &["-ttt"],
     });
     let mut words: Vec<String> = words.into_iter().map(str::to_owned).collect();
@@ -92,6 +95,7 @@ impl Strace {
             prelude: Vec::new(),
             pid: None,
             program_started: false,
+            program_ended: None,
         })
     }
 
@@ -101,6 +105,14 @@ impl Strace {
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => return Ok(0),
             result => result.context("cannot read from strace")?,
         };
+        // strace writes such a line in one piece, and the pipe was emptied, so it is not split.
+        let text = &self.buffer[..length];
+        for at in memchr::memmem::find_iter(text, b" +++\n") {
+            let start = memchr::memrchr(b'\n', &text[..at]).map_or(0, |end| end + 1);
+            if let Some(status) = self.pid.and_then(|pid| exit_of(pid, &text[start..at])) {
+                self.program_ended.get_or_insert((Instant::now(), status));
+            }
+        }
         if self.program_started {
             keep(&self.buffer[..length]);
             return Ok(length);
@@ -137,6 +149,8 @@ impl Strace {
             _ if last_read > self.buffer.len() / 2 => return Ok(()),
             _ => (&mut sources[..1], Some(nap)),
         };
+        // Rounded up, since the timeout is in whole milliseconds.
+        let limit = limit.map(|limit| limit + Duration::from_micros(999));
         poll(
             sources,
             limit.map_or(Ok(PollTimeout::NONE), PollTimeout::try_from)?,
@@ -155,6 +169,11 @@ impl Strace {
     /// The process that is, or is about to become, the program.
     pub fn program(&self) -> Option<Pid> {
         self.pid
+    }
+
+    /// When and how the program ended. strace itself stays until the program's children end too.
+    pub fn program_ended(&self) -> Option<(Instant, ExitStatus)> {
+        self.program_ended
     }
 
     pub fn status(&mut self) -> io::Result<Option<ExitStatus>> {
@@ -204,4 +223,17 @@ fn successful_execve(text: &[u8]) -> Option<Pid> {
     let returned = matches!(line::ending(rest)?, Ending::Returned(end) if end.value == b"0");
     (returned && leader.thread > 0 && rest.starts_with(b"execve("))
         .then(|| Pid::from_raw(leader.thread as i32))
+}
+
+/// Reads `PID +++ exited with 3` or `PID +++ killed by SIGTERM`.
+fn exit_of(pid: Pid, text: &[u8]) -> Option<ExitStatus> {
+    let (leader, rest) = line::leader(text);
+    let words: Vec<&str> = std::str::from_utf8(rest).ok()?.split(' ').collect();
+    let raw = match words[..] {
+        _ if i64::from(leader.thread) != i64::from(pid.as_raw()) => return None,
+        ["+++", "exited", "with", code] => i32::from(code.parse::<u8>().ok()?) << 8,
+        ["+++", "killed", "by", signal, ..] => signal.parse::<Signal>().ok()? as i32,
+        _ => return None,
+    };
+    Some(ExitStatus::from_raw(raw))
 }

@@ -1,5 +1,6 @@
 //! The command and the library, against the real strace and real launchers.
 
+mod benchmarks;
 mod diff;
 mod launchers;
 mod properties;

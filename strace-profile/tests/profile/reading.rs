@@ -238,3 +238,30 @@ fn what_is_no_trace_is_refused_with_its_name() {
             .ends_with("1,,all,,close,1,0,\n")
     );
 }
+
+#[test]
+fn profiles_of_format_1_still_open() {
+    let profile = Profile::load(&[concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/tests/fixtures/format-1"
+    )])
+    .unwrap();
+    assert_eq!(profile.notes(), [""; 0]);
+    assert_eq!(
+        ranks_by_run(&profile),
+        [[0, 1], [0, 1]],
+        "a full run and a summary"
+    );
+    for run in [1, 2] {
+        assert_eq!(
+            calls(&profile, |row| (row.run, row.phase, row.size)
+                == (run, "timed", Some(65536))),
+            6
+        );
+    }
+    assert_eq!(profile.iterations("timed", Some(65536)), Some(12));
+    assert_eq!(
+        Vec::from_iter(totals(&profile).keys()),
+        ["mkdir", "process_vm_readv"]
+    );
+}

@@ -239,3 +239,30 @@ fn a_disk_that_fills_fails_the_run_but_lets_the_program_finish() {
     run.fails(1, &["cannot write p/", "--summary"]);
     assert!(has_note(&folder.load("p"), "incomplete"));
 }
+
+#[test]
+fn a_filter_leaves_a_new_process_at_native_speed() {
+    let folder = Folder::new();
+    folder.write("child", r#"(for ((i = 0; i < 2000; i++)); do umask 22; done
+        while read -r key value; do [ "$key" = voluntary_ctxt_switches: ] && echo "$value"; done </proc/self/status); true"#);
+    let stops = |mode| {
+        folder
+            .sh(&format!("strace-profile run --out p {mode} bash child"))
+            .ok()
+            .trim()
+            .parse::<u32>()
+            .unwrap()
+    };
+    assert!(stops("") > 4000);
+    assert!(stops("--filter process_vm_readv") < 500);
+}
+
+#[test]
+fn a_daemon_that_the_program_leaves_neither_holds_the_rank_nor_dies() {
+    let folder = Folder::new();
+    let run = folder.sh(r#"mkfifo go back
+        strace-profile run --summary --out p sh -c 'timeout 100 cat go 1<>back 2>&- & exit 5'; echo $?
+        exec 3<>back; echo alive >go; head -n1 <&3"#);
+    assert!(run.stderr.contains("traced no further"), "{}", run.stderr);
+    assert_eq!(run.ok(), "5\nalive\n");
+}
