@@ -1,7 +1,16 @@
 //! `osu-lab`: from benchmark runs to a verdict. Nothing here needs MPI.
 
+mod compare;
+mod data;
 mod error;
+mod grid;
 mod k8s;
+mod parse;
+mod read;
+mod report;
+mod stats;
+mod study;
+mod words;
 
 use std::process::ExitCode;
 
@@ -17,6 +26,14 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Turn OSU output, however it was saved, into tidy CSV or JSON
+    Parse(parse::Args),
+    /// Say whether candidates are worse than a baseline, size by size
+    Compare(compare::Args),
+    /// Write one HTML file with the verdict, the figures and the causes
+    Report(report::Args),
+    /// Run a study file's launches in random order, and report on them
+    Study(study::Args),
     /// Write or run benchmark jobs for Kubernetes
     K8s(k8s::Args),
 }
@@ -24,6 +41,10 @@ enum Command {
 impl Command {
     fn run(self) -> anyhow::Result<ExitCode> {
         match self {
+            Self::Parse(args) => parse::run(args),
+            Self::Compare(args) => compare::run(args),
+            Self::Report(args) => report::run(args),
+            Self::Study(args) => study::run(&args),
             Self::K8s(args) => k8s::run(args),
         }
     }

@@ -1,0 +1,336 @@
+//! From arguments to sides.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use walkdir::WalkDir;
+
+use super::collect::Collector;
+use super::options::{Rules, Selection, Tables};
+use super::side::{self, Axis, Side};
+use crate::error::Usage;
+use crate::read::{LAUNCH_LOG, read_path};
+use crate::study;
+
+/// A labelled file or folder.
+#[derive(Debug, Clone)]
+pub struct Input {
+    pub label: String,
+    pub path: PathBuf,
+}
+
+/// Everything that was read. The baseline is the first side.
+#[derive(Default)]
+pub struct Results {
+    pub sides: Vec<Side>,
+    pub inputs: Vec<Input>,
+    /// The names of passes and option sets, in the order in which they were run or declared.
+    pub order: Vec<String>,
+    pub study: Option<study::Manifest>,
+}
+
+fn last_name(path: &Path) -> String {
+    let name = path
+        .file_name()
+        .map(Into::into)
+        .or_else(|| Some(path.canonicalize().ok()?.file_name()?.to_owned()));
+    name.unwrap_or_else(|| path.into())
+        .to_string_lossy()
+        .into_owned()
+}
+
+/// Reads `PATH` and `LABEL=PATH`. Paths that end alike are labelled in full.
+pub fn inputs(arguments: &[String]) -> Result<Vec<Input>> {
+    let is_path = |argument: &str| !argument.contains('=') || Path::new(argument).exists();
+    let input = |argument: &String| {
+        let mut splits = argument
+            .match_indices('=')
+            .map(|(at, _)| (&argument[..at], &argument[at + 1..]));
+        let labelled = splits
+            .clone()
+            .find(|(_, path)| Path::new(path).exists())
+            .or(splits.next());
+        if let Some((label, path)) = labelled.filter(|_| !is_path(argument)) {
+            return Input {
+                label: if label.is_empty() { path } else { label }.to_owned(),
+                path: path.into(),
+            };
+        }
+        let name = last_name(argument.as_ref());
+        let namesakes = arguments
+            .iter()
+            .filter(|other| is_path(other) && last_name(other.as_ref()) == name);
+        Input {
+            label: if namesakes.count() > 1 {
+                argument.clone()
+            } else {
+                name
+            },
+            path: argument.into(),
+        }
+    };
+    let mut inputs: Vec<_> = arguments.iter().map(input).collect();
+    if inputs
+        .iter()
+        .filter(|input| input.path == Path::new("-"))
+        .count()
+        > 1
+    {
+        bail!(Usage("standard input can be only one side".to_owned()));
+    }
+    let mut uses = BTreeMap::new();
+    for input in &mut inputs {
+        let count = uses
+            .entry(input.label.clone())
+            .and_modify(|count| *count += 1)
+            .or_insert(1);
+        if *count > 1 {
+            input.label += &format!(" ({count})");
+        }
+    }
+    Ok(inputs)
+}
+
+/// The folders in `folder`, unless they are a study's cases or launches.
+fn subfolders(folder: &Path) -> Result<Vec<Input>> {
+    let mut found = Vec::new();
+    for entry in fs::read_dir(folder).with_context(|| folder.display().to_string())? {
+        let path = entry?.path();
+        let label = last_name(&path);
+        let mut below = WalkDir::new(&path).max_depth(2).into_iter().flatten();
+        if below.any(|entry| entry.file_name() == LAUNCH_LOG) {
+            return Ok(Vec::new());
+        } else if path.is_dir() && !label.starts_with('.') {
+            found.push(Input { label, path });
+        }
+    }
+    found.sort_by(|a, b| a.label.cmp(&b.label));
+    Ok(found)
+}
+
+impl Results {
+    /// One argument alone stands for the sides within it: a study's environments, a folder's
+    /// subfolders, or the folders of a CSV file's sources.
+    pub fn load(arguments: &[String], selection: &Selection) -> Result<Self> {
+        let mut selection = selection.clone();
+        if !selection.passes.is_empty() {
+            selection.tables = Tables::Apart;
+        }
+        let mut results = Self::default();
+        let mut metrics = BTreeSet::new();
+        let inputs = inputs(arguments)?;
+        let collectors = match inputs.as_slice() {
+            [only] => results.collect_within(only, &selection)?,
+            several => several
+                .iter()
+                .map(|input| results.collect(input, &selection))
+                .collect::<Result<_>>()?,
+        };
+        for mut collector in collectors {
+            metrics.append(&mut collector.available_metrics);
+            results.order.append(&mut collector.passes);
+            results.sides.push(collector.finish());
+        }
+        if let Some(unknown) = selection
+            .metric
+            .iter()
+            .find(|name| !metrics.is_empty() && !metrics.contains(*name))
+        {
+            let known = Vec::from_iter(metrics).join(", ");
+            bail!(Usage(format!(
+                "no table has the metric `{unknown}`; there are: {known}"
+            )));
+        }
+        if results.sides.iter().all(|side| side.series.is_empty()) {
+            let failure = results.sides.iter().flat_map(|side| &side.failures).next();
+            bail!(
+                "no figures to compare: {}",
+                failure.map_or(
+                    "no table has figures that the options select",
+                    String::as_str
+                )
+            );
+        }
+        if !selection.passes.is_empty() {
+            results.choose_passes(&selection.passes)?;
+        }
+        if let Some(label) = &selection.baseline {
+            let place = find(&results.sides, label, "side")?;
+            results.sides[..=place].rotate_right(1);
+        }
+        Ok(results)
+    }
+
+    /// `given`, with a study's tolerance where it sets none.
+    pub fn rules(&self, given: &Rules) -> Rules {
+        Rules {
+            tolerance: given
+                .tolerance
+                .or(self.study.as_ref().map(|study| study.tolerance)),
+            ..given.clone()
+        }
+    }
+
+    fn collect<'a>(&mut self, input: &Input, selection: &'a Selection) -> Result<Collector<'a>> {
+        self.try_collect(input, selection)?
+            .with_context(|| format!("{}: no OSU results", input.path.display()))
+    }
+
+    fn try_collect<'a>(
+        &mut self,
+        input: &Input,
+        selection: &'a Selection,
+    ) -> Result<Option<Collector<'a>>> {
+        let mut collector = Collector::new(input.label.clone(), selection);
+        let mut empty = true;
+        let found = read_path(&input.path, |log| {
+            empty &= log.is_empty();
+            collector.add(log);
+            Ok(())
+        })?;
+        collector.note(found.remark());
+        self.inputs.extend((!empty).then(|| input.clone()));
+        Ok((!empty).then_some(collector))
+    }
+
+    fn collect_within<'a>(
+        &mut self,
+        only: &Input,
+        selection: &'a Selection,
+    ) -> Result<Vec<Collector<'a>>> {
+        if !only.path.is_dir() {
+            return collect_by_source_folder(only, selection);
+        }
+        self.study = study::Manifest::read(&only.path)?;
+        let mut collectors = Vec::new();
+        if let Some(manifest) = self.study.clone() {
+            self.order.clone_from(&manifest.options);
+            for (label, path) in manifest.environment_folders(&only.path) {
+                let input = Input {
+                    label: label.clone(),
+                    path,
+                };
+                let collector = if input.path.is_dir() {
+                    self.try_collect(&input, selection)?
+                } else {
+                    None
+                };
+                collectors.push(collector.unwrap_or_else(|| Collector::new(label, selection)));
+            }
+            return Ok(collectors);
+        }
+        if !has_own_results(&only.path)? {
+            for input in subfolders(&only.path)? {
+                collectors.extend(self.try_collect(&input, selection)?);
+            }
+        }
+        if collectors.len() < 2 {
+            self.inputs.clear();
+            collectors = vec![self.collect(only, selection)?];
+        }
+        Ok(collectors)
+    }
+
+    fn choose_passes(&mut self, passes: &[String]) -> Result<()> {
+        if passes.len() < 2 {
+            bail!(Usage(
+                "--passes needs two passes, such as untouched,zero".to_owned()
+            ));
+        }
+        let numbered = passes.iter().all(|pass| pass.parse::<u32>().is_ok());
+        let mut parts = side::split(&self.sides, Axis::Pass, &self.order);
+        let by_position = numbered && parts.is_empty();
+        if by_position {
+            parts = side::split(&self.sides, Axis::Position, &[]);
+        }
+        let label = |pass: &String| match pass.parse::<usize>() {
+            Ok(number) if !by_position => parts
+                .get(number.wrapping_sub(1))
+                .map_or(pass.clone(), |part| part.label.clone()),
+            Ok(number) => format!("table {number}"),
+            Err(_) => pass.clone(),
+        };
+        let labels: Vec<_> = passes.iter().map(label).collect();
+        let take = |label: &String| Ok(parts.remove(find(&parts, label, "pass")?));
+        let mut chosen: Vec<_> = labels.iter().map(take).collect::<Result<_>>()?;
+        for side in &mut self.sides {
+            chosen[1].failures.append(&mut side.failures);
+        }
+        self.sides = chosen;
+        Ok(())
+    }
+}
+
+fn find(sides: &[Side], label: &str, noun: &str) -> Result<usize> {
+    sides
+        .iter()
+        .position(|side| side.label == label)
+        .ok_or_else(|| {
+            let known: Vec<_> = sides.iter().map(|side| side.label.as_str()).collect();
+            let known = if known.is_empty() {
+                "none".to_owned()
+            } else {
+                known.join(", ")
+            };
+            Usage(format!(
+                "there is no {noun} `{label}`; the results have: {known}"
+            ))
+            .into()
+        })
+}
+
+fn has_own_results(folder: &Path) -> Result<bool> {
+    for entry in fs::read_dir(folder).with_context(|| folder.display().to_string())? {
+        let path = entry?.path();
+        // A file that cannot be read is reported when the folder is walked.
+        if path.is_file() && read_path(&path, |_| Ok(())).is_ok_and(|found| found.rows) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+fn collect_by_source_folder<'a>(
+    input: &Input,
+    selection: &'a Selection,
+) -> Result<Vec<Collector<'a>>> {
+    let mut folders: BTreeMap<PathBuf, Vec<_>> = BTreeMap::new();
+    let mut remarks = Vec::new();
+    read_path(&input.path, |log| {
+        if log.is_empty() {
+            remarks.push(log);
+        } else {
+            // A study's log lies in ENVIRONMENT/CASE/REPETITION.
+            let levels = if log.source.ends_with(LAUNCH_LOG) {
+                3
+            } else {
+                1
+            };
+            let folder = Path::new(&log.source)
+                .ancestors()
+                .nth(levels)
+                .unwrap_or("".as_ref());
+            folders.entry(folder.to_owned()).or_default().push(log);
+        }
+        Ok(())
+    })?;
+    let Some(first) = folders.values_mut().next() else {
+        bail!("{}: no OSU results", input.path.display())
+    };
+    first.append(&mut remarks);
+    let names: Vec<_> = folders.keys().map(|folder| last_name(folder)).collect();
+    let distinct = names.iter().collect::<BTreeSet<_>>().len() == names.len();
+    let collect = |((folder, logs), name): ((PathBuf, Vec<_>), &String)| {
+        let label = match names.len() {
+            1 => input.label.clone(),
+            _ if distinct => name.clone(),
+            _ => folder.display().to_string(),
+        };
+        let mut collector = Collector::new(label, selection);
+        logs.into_iter().for_each(|log| collector.add(log));
+        collector
+    };
+    Ok(folders.into_iter().zip(&names).map(collect).collect())
+}

@@ -1,0 +1,126 @@
+//! `osu-lab compare`: is a candidate worse than the baseline?
+//!
+//! Logs are folded into [`Side`]s, whose series are paired, judged and then explained.
+
+mod collect;
+mod explain;
+pub mod facts;
+mod judge;
+mod load;
+mod options;
+pub mod output;
+mod pairing;
+mod side;
+#[cfg(test)]
+mod simulation;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use anyhow::{Result, bail};
+use clap::ValueEnum;
+
+pub use self::explain::cautions;
+pub use self::judge::{
+    Comparison, Curve, FEWEST_FOR_INTERVAL, Verdict, compare, higher_is_better, launches_needed,
+};
+pub use self::load::{Input, Results, inputs};
+pub use self::options::{Options, Rules};
+pub use self::side::{Axis, Cell, Kind, Series, Side, split};
+use crate::error::Usage;
+use crate::words;
+
+#[derive(clap::Args)]
+#[group(id = "compare")]
+pub struct Args {
+    /// The baseline, then the candidates: each a file, a folder, `-` or LABEL=PATH.
+    /// One study or folder of folders stands for the sides in it
+    #[arg(required = true, value_name = "[LABEL=]PATH")]
+    sides: Vec<String>,
+    #[arg(long, value_enum, default_value_t = Format::Table)]
+    format: Format,
+    /// Exit with status 1 on this verdict, and also when the results cannot rule it out:
+    /// sizes are missing, a candidate's run died, or launches are too few
+    #[arg(long, value_enum, value_name = "VERDICT")]
+    fail_on: Option<Gate>,
+    #[command(flatten)]
+    options: Options,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Format {
+    Table,
+    Markdown,
+    Csv,
+    Json,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Gate {
+    Worse,
+    /// Worse or inconclusive: only `same` and `better` pass
+    Inconclusive,
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    let results = Results::load(&args.sides, &args.options.selection)?;
+    let rules = &results.rules(&args.options.rules);
+    if results.sides.len() < 2 {
+        bail!(Usage(
+            "that is only one side: name a baseline and a candidate, or use --passes".to_owned()
+        ));
+    }
+    let comparisons = compare(&results.sides, rules);
+    let notes = cautions(&results.sides, &comparisons, rules.tolerance());
+    let mut text = Vec::new();
+    match args.format {
+        Format::Table => output::text(&mut text, &comparisons, &notes, &output::PLAIN)?,
+        Format::Markdown => output::text(&mut text, &comparisons, &notes, &output::MARKDOWN)?,
+        Format::Json => output::json(&mut text, &comparisons, &notes, rules.tolerance())?,
+        Format::Csv => {
+            notes.iter().for_each(|note| words::warn(note));
+            output::csv(&mut text, &comparisons)?;
+        }
+    }
+    // The gate's status must not be lost when a reader such as `head` closes the pipe.
+    let written = io::stdout()
+        .write_all(&text)
+        .and_then(|()| io::stdout().flush());
+    let objections = args
+        .fail_on
+        .map(|gate| objections(gate, &comparisons))
+        .unwrap_or_default();
+    if !objections.is_empty() {
+        bail!("the gate failed: {}", words::some_of(objections, 5));
+    }
+    written?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn objections(gate: Gate, comparisons: &[Comparison<'_>]) -> Vec<String> {
+    let mut objections = Vec::new();
+    for comparison in comparisons {
+        let label = &comparison.candidate.label;
+        for curve in &comparison.curves {
+            let has = |verdict| curve.points.iter().any(|point| point.verdict == verdict);
+            let objection = match curve.verdict() {
+                Verdict::Worse => "is worse",
+                Verdict::Missing => "has missing sizes",
+                _ if curve.undecidable() => "has too few launches",
+                _ if gate == Gate::Inconclusive && has(Verdict::Inconclusive) => "is inconclusive",
+                _ => continue,
+            };
+            objections.push(format!(
+                "{} in {label} {objection}",
+                comparison.title_of(curve)
+            ));
+        }
+        if !comparison.candidate.failures.is_empty() {
+            objections.push(format!(
+                "{} of {label} failed",
+                words::count(comparison.candidate.failures.len(), "run")
+            ));
+        }
+    }
+    objections
+}

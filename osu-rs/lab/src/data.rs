@@ -1,0 +1,120 @@
+//! Results as the readers deliver them, whatever the format was.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use osu_model::record::{Run, Warning};
+use serde::Serialize;
+
+use crate::words;
+
+/// What one file held.
+#[derive(Debug, Default)]
+pub struct Log {
+    pub source: String,
+    pub tables: Vec<Table>,
+    /// Why launches that left no table failed.
+    pub failures: Vec<String>,
+    /// What was passed over, and why.
+    pub remarks: Vec<String>,
+}
+
+impl Log {
+    pub fn is_empty(&self) -> bool {
+        self.tables.is_empty() && self.failures.is_empty()
+    }
+
+    pub fn has_rows(&self) -> bool {
+        self.tables.iter().any(|table| !table.rows.is_empty())
+    }
+
+    /// One sentence for each run that died or failed validation.
+    pub fn failure_reports(&self) -> impl Iterator<Item = String> {
+        let of_tables = self.tables.iter().filter_map(|table| {
+            let reason = table.failure.as_ref()?;
+            let progress = match table.rows.last() {
+                None => "with no rows".to_owned(),
+                Some(Row { size: None, .. }) => "after its row".to_owned(),
+                Some(Row {
+                    size: Some(size), ..
+                }) => format!("after size {size}"),
+            };
+            let (name, number) = (&table.shape.benchmark, table.number);
+            Some(format!(
+                "{name} (table {number}) failed {progress}: {reason}"
+            ))
+        });
+        let of_launches = self
+            .failures
+            .iter()
+            .map(|why| format!("failed with no rows: {why}"));
+        of_tables
+            .chain(of_launches)
+            .map(|report| format!("{}: {report}", self.source))
+    }
+}
+
+/// One sweep over message sizes.
+#[derive(Debug, Default)]
+pub struct Table {
+    /// Counts the file's tables from 1.
+    pub number: u32,
+    /// Which of the file's launches made it, where the file tells.
+    pub launch: Option<u32>,
+    pub shape: Shape,
+    /// Such as `OMB 5.8`.
+    pub program: Option<String>,
+    pub command: Option<String>,
+    pub rows: Vec<Row>,
+    /// The opening line of an osu-rs record.
+    pub run: Option<Rc<Run>>,
+    pub warnings: Vec<Warning>,
+    pub failure: Option<String>,
+}
+
+/// What a table measures. Tables of different shapes are never pooled. `None` is "not stated".
+#[derive(Debug, Default, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+pub struct Shape {
+    pub benchmark: String,
+    pub datatype: Option<String>,
+    pub ranks: Option<u32>,
+    /// The name of a study's set of options.
+    pub options: Option<String>,
+    pub pass: Option<String>,
+    pub traced: bool,
+    pub settings: BTreeMap<String, String>,
+}
+
+impl Shape {
+    /// What is stated besides the benchmark and its settings, as in `["MPI_INT", "2 ranks"]`.
+    pub fn qualifiers(&self) -> Vec<String> {
+        let parts = [
+            self.datatype.clone(),
+            self.ranks.map(|ranks| words::count(ranks as usize, "rank")),
+            self.options.clone(),
+            self.pass.as_ref().map(|pass| format!("pass {pass}")),
+            self.traced.then(|| "traced".to_owned()),
+        ];
+        parts.into_iter().flatten().collect()
+    }
+}
+
+pub type MetricName = Cow<'static, str>;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Row {
+    /// Bytes; `None` for barriers and start-up tests.
+    pub size: Option<u64>,
+    /// Finite figures, under the names in [`osu_model::metric`].
+    pub values: Vec<(MetricName, f64)>,
+}
+
+impl Row {
+    pub fn value(&self, metric: &str) -> Option<f64> {
+        self.values
+            .iter()
+            .find(|(name, _)| name == metric)
+            .map(|&(_, value)| value)
+    }
+}

@@ -1,0 +1,97 @@
+//! Reads results from wherever and however people saved them.
+
+mod clean;
+mod files;
+mod lines;
+mod omb;
+mod prefix;
+mod records;
+#[cfg(test)]
+mod tests;
+mod tidy;
+
+use std::borrow::Cow;
+
+use anyhow::Result;
+use serde::Deserialize;
+
+pub use self::files::{LAUNCH_LOG, read_path};
+use self::lines::Lines;
+pub use self::records::{LaunchLine, check_version};
+use crate::data::Log;
+
+/// A line of Docker's `json-file` log, or of a cloud's exported log.
+#[derive(Deserialize)]
+struct Wrapped {
+    #[serde(alias = "textPayload")]
+    log: String,
+}
+
+fn unwrap_log_entry(line: &str) -> Cow<'_, str> {
+    let entry = (line.starts_with("{\"") && !line.starts_with("{\"type\""))
+        .then(|| serde_json::from_str::<Wrapped>(line).ok());
+    entry
+        .flatten()
+        .map_or(line.into(), |entry| entry.log.trim_end().to_owned().into())
+}
+
+/// Reads one file. That gives one log, except that tidy CSV gives one for each of its sources.
+fn read_lines(lines: &mut Lines<'_>, source: &str) -> Result<Vec<Log>> {
+    let mut records = records::Reader::default();
+    let mut tables = omb::Reader::default();
+    let mut seen_title = false;
+    while let Some(line) = lines.next()? {
+        let (number, ended) = (line.number, line.ended);
+        let unwrapped = unwrap_log_entry(&line.text);
+        let text = clean::undecorate(&unwrapped);
+        if records.line(&text)? {
+            continue;
+        }
+        seen_title = seen_title || text.contains("# OSU");
+        if !seen_title && let Some(layout) = tidy::Layout::detect(&text) {
+            return layout.read(lines, number, source);
+        }
+        let text = clean::unpaste(&text);
+        let mut parts = text.split('\n').peekable();
+        while let Some(part) = parts.next() {
+            tables.line(
+                clean::unquote(part),
+                number,
+                ended || parts.peek().is_some(),
+            );
+        }
+    }
+
+    let mut log = Log {
+        source: source.to_owned(),
+        ..Log::default()
+    };
+    tables.finish(&mut log);
+    if records.has_records() {
+        // A record says itself how it ended, and a table beside it is the same launch again.
+        let text_tables = std::mem::take(&mut log.tables);
+        log.failures.clear();
+        log.tables.extend(text_tables.into_iter().filter(|table| {
+            !table
+                .program
+                .as_ref()
+                .is_some_and(|name| name.starts_with("osu-rs"))
+        }));
+    }
+    let launch = records.launch_line.take();
+    records.finish(&mut log);
+    for (table, number) in log.tables.iter_mut().zip(1..) {
+        table.number = number;
+        if let Some(launch) = &launch {
+            launch.describe(table);
+        }
+    }
+    if lines.cut_archive {
+        let reason = "the gzip file is cut".to_owned();
+        match log.tables.last_mut() {
+            Some(table) => table.failure = Some(reason),
+            None => log.failures.push(reason),
+        }
+    }
+    Ok(vec![log])
+}

@@ -1,0 +1,206 @@
+//! A table's header, and the cells of a row under it.
+
+use osu_model::metric;
+
+use crate::data::{MetricName, Row};
+use crate::words;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Cell {
+    /// OMB prints these with two decimals, so one with fewer was cut.
+    Decimal,
+    Integer,
+    Validation,
+    /// A column from a patched or later OMB.
+    Unknown,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Header {
+    pub sized: bool,
+    columns: Vec<(MetricName, Cell)>,
+}
+
+/// Column titles in lower case, without their spaces.
+const KNOWN: [(&str, &str, Cell); 20] = [
+    ("avglatency(us)", metric::LATENCY, Cell::Decimal),
+    ("latency(us)", metric::LATENCY, Cell::Decimal),
+    ("minlatency(us)", metric::RANK_MIN, Cell::Decimal),
+    ("maxlatency(us)", metric::RANK_MAX, Cell::Decimal),
+    ("iterations", metric::ITERATIONS, Cell::Integer),
+    ("bandwidth(mb/s)", metric::BANDWIDTH, Cell::Decimal),
+    ("bi-bandwidth(mb/s)", metric::BANDWIDTH, Cell::Decimal),
+    ("mb/s", metric::BANDWIDTH, Cell::Decimal),
+    ("messages/s", metric::MESSAGE_RATE, Cell::Decimal),
+    ("overall(us)", metric::OVERALL, Cell::Decimal),
+    ("compute(us)", metric::COMPUTE, Cell::Decimal),
+    ("coll.init(us)", metric::COLLECTIVE_INIT, Cell::Decimal),
+    ("mpi_test(us)", metric::TEST, Cell::Decimal),
+    ("mpi_wait(us)", metric::WAIT, Cell::Decimal),
+    ("purecomm.(us)", metric::PURE_COMMUNICATION, Cell::Decimal),
+    ("mincomm.(us)", metric::RANK_MIN, Cell::Decimal),
+    ("maxcomm.(us)", metric::RANK_MAX, Cell::Decimal),
+    ("overlap(%)", metric::OVERLAP, Cell::Decimal),
+    ("validation", metric::VALIDATION_PASSED, Cell::Validation),
+    ("transmitsize", metric::TRANSMIT_SIZE, Cell::Integer),
+];
+
+/// Splits titles by knowing them, since a web page leaves one space between and within them.
+fn known_columns(titles: &str) -> Option<Vec<(MetricName, Cell)>> {
+    let compact = titles
+        .split_whitespace()
+        .collect::<String>()
+        .to_ascii_lowercase();
+    let mut rest = compact.as_str();
+    let mut columns = Vec::new();
+    while !rest.is_empty() {
+        if let Some(&(title, name, cell)) = KNOWN.iter().find(|(title, ..)| rest.starts_with(title))
+        {
+            columns.push((name.into(), cell));
+            rest = &rest[title.len()..];
+            continue;
+        }
+        let (percent, tail) = rest.strip_prefix('p')?.split_once("tail")?;
+        percent.parse::<f64>().ok()?;
+        let name;
+        (name, rest) = match tail.strip_prefix("lat(us)") {
+            Some(after) => (metric::time_percentile(percent), after),
+            None => (
+                metric::bandwidth_percentile(percent),
+                tail.strip_prefix("bw(mb/s)")?,
+            ),
+        };
+        columns.push((name.into(), Cell::Decimal));
+    }
+    Some(columns)
+}
+
+/// How a line fits a header.
+pub enum Fit {
+    Whole(Row),
+    /// It starts as a row does, but a cell is short or missing.
+    Cut,
+    NoRow,
+}
+
+impl Header {
+    /// Reads a header without its `#`.
+    pub fn parse(text: &str) -> Option<Self> {
+        let (sized, columns) = match text.strip_prefix("Size") {
+            Some(titles) => (
+                true,
+                known_columns(titles).unwrap_or_else(|| spaced_columns(titles)),
+            ),
+            None if text.starts_with("Avg") || text.starts_with("Overall") => {
+                (false, known_columns(text)?)
+            }
+            None => return None,
+        };
+        columns
+            .iter()
+            .any(|&(_, cell)| cell == Cell::Decimal)
+            .then_some(Self { sized, columns })
+    }
+
+    /// Reads the header of a grid of `mbw_mr -V`, whose titles are window sizes.
+    pub fn parse_grid(text: &str, metric: &str) -> Option<Self> {
+        let column = |title: &str| {
+            let window: u32 = title.parse().ok()?;
+            Some((format!("window{window}_{metric}").into(), Cell::Decimal))
+        };
+        let columns: Vec<_> = text.split_whitespace().map(column).collect::<Option<_>>()?;
+        (columns.len() > 1).then_some(Self {
+            sized: true,
+            columns,
+        })
+    }
+
+    pub fn first_metric(&mut self) -> &mut MetricName {
+        &mut self.columns[0].0
+    }
+
+    /// Drops the percentile columns, which `osu_multi_lat -z` announces and never prints.
+    pub fn without_percentiles(&self) -> Self {
+        let mut header = self.clone();
+        header.columns.retain(|(name, _)| !name.starts_with('p'));
+        header
+    }
+
+    /// Whether digits lost from the end of a row would leave a valid row.
+    pub fn ends_in_integer(&self) -> bool {
+        matches!(
+            self.columns.last(),
+            Some((_, Cell::Integer | Cell::Unknown))
+        )
+    }
+
+    pub fn fit(&self, line: &str, decimals: usize) -> Fit {
+        let mut fields = line.split_ascii_whitespace();
+        let mut row = Row {
+            size: None,
+            values: Vec::with_capacity(self.columns.len()),
+        };
+        if self.sized {
+            row.size = fields
+                .next()
+                .filter(|field| is_digits(field))
+                .and_then(|field| field.parse().ok());
+            if row.size.is_none() {
+                return Fit::NoRow;
+            }
+        }
+        for (name, cell) in &self.columns {
+            let Some(field) = fields.next() else {
+                return Fit::Cut;
+            };
+            match cell.read(field, decimals) {
+                Some(value) if value.is_finite() => row.values.push((name.clone(), value)),
+                Some(_) => {}
+                None if !row.values.is_empty() || field.parse::<f64>().is_ok() => return Fit::Cut,
+                None => return Fit::NoRow,
+            }
+        }
+        if fields.next().is_some() {
+            Fit::NoRow
+        } else {
+            Fit::Whole(row)
+        }
+    }
+}
+
+fn spaced_columns(titles: &str) -> Vec<(MetricName, Cell)> {
+    let titles = titles.split("  ").filter(|title| !title.trim().is_empty());
+    let columns = titles.flat_map(|title| {
+        known_columns(title)
+            .unwrap_or_else(|| vec![(words::slug(title, "_").into(), Cell::Unknown)])
+    });
+    columns.collect()
+}
+
+fn is_digits(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
+}
+
+impl Cell {
+    /// NaN stands for a whole cell that holds no figure.
+    fn read(self, field: &str, decimals: usize) -> Option<f64> {
+        let unsigned = field.strip_prefix('-').unwrap_or(field);
+        let well_formed = match (self, unsigned.split_once('.')) {
+            (Self::Validation, _) => {
+                return match field {
+                    "Pass" | "passed" => Some(1.0),
+                    "Fail" | "failed" => Some(0.0),
+                    "skipped" => Some(f64::NAN),
+                    _ => None,
+                };
+            }
+            (_, None) if unsigned == "nan" || unsigned == "inf" => true,
+            (Self::Integer | Self::Unknown, None) => is_digits(field),
+            (Self::Decimal | Self::Unknown, Some((whole, fraction))) => {
+                is_digits(whole) && is_digits(fraction) && fraction.len() >= decimals
+            }
+            _ => false,
+        };
+        well_formed.then(|| field.parse().ok()).flatten()
+    }
+}

@@ -1,0 +1,116 @@
+//! What the lines around a table tell: the command, a failure, a lost feature.
+
+use osu_model::catalog;
+use osu_model::record::Warning;
+
+use crate::words;
+
+/// How launchers, MPI libraries and OMB itself announce that a job failed.
+const FAILURES: [&str; 24] = [
+    "Signal: ",
+    "Segmentation fault",
+    "Bus error",
+    "exited on signal",
+    "exited with exit code",
+    "exited with non-zero status",
+    "a non-zero exit code",
+    "Exited with exit code",
+    "BAD TERMINATION",
+    "MPI_ABORT was invoked",
+    "called MPI_Abort",
+    "An error occurred in MPI_",
+    "Fatal error in ",
+    "has lost communication with a remote daemon",
+    "job.exception",
+    "CANCELLED AT",
+    "oom-kill",
+    "OOMKilled",
+    "srun: error",
+    "mpirun: killing job",
+    "Abort is already in progress",
+    "command terminated with exit code",
+    "DATA VALIDATION ERROR",
+    "fail data validation",
+];
+
+/// The evidence, if `line` says that a job failed.
+pub fn failure(line: &str) -> Option<String> {
+    if line.contains("\"complete\"") || line.contains("\"finish\"") {
+        // Flux's event log: `{"name":"complete","context":{"status":36608}}` holds a wait status.
+        let status = line.split_once("\"status\":")?.1.trim_start();
+        let status: u32 = status
+            .split(|c: char| !c.is_ascii_digit())
+            .next()?
+            .parse()
+            .ok()?;
+        return (status != 0).then(|| {
+            format!(
+                "Flux reports exit status {}",
+                if status > 255 {
+                    status >> 8
+                } else {
+                    128 + (status & 127)
+                }
+            )
+        });
+    }
+    let failed =
+        matches!(line, "Killed" | "Terminated") || FAILURES.iter().any(|sign| line.contains(sign));
+    failed.then(|| words::shorten(line, 160))
+}
+
+/// Flux writes these to standard error, which a saved log often has before the table.
+pub fn is_flux_summary(line: &str) -> bool {
+    line.contains("flux-job:") || line.contains("job.exception")
+}
+
+pub fn warning(line: &str) -> Option<Warning> {
+    if line.contains("Read -1, expected") {
+        let message = "Open MPI printed `Read -1, expected …`: single-copy between ranks is denied, as in a container without ptrace rights";
+        return Some(Warning::new("lost_single_copy", message));
+    }
+    Some(Warning::new("warning", line.split_once("# warning: ")?.1))
+}
+
+/// A launch command that a log echoes before its table.
+pub struct Command {
+    pub line: String,
+    pub benchmark: &'static str,
+    pub ranks: Option<u32>,
+    /// Without arguments, a benchmark goes through the default sizes.
+    pub bare: bool,
+}
+
+impl Command {
+    pub fn parse(line: &str) -> Option<Self> {
+        const LAUNCHERS: [&str; 5] = ["mpirun", "mpiexec", "srun", "flux", "aprun"];
+        if !line.contains("osu_") {
+            return None;
+        }
+        let words: Vec<_> = line.split_whitespace().collect();
+        let file_name = |index: usize| words[index].rsplit('/').next().unwrap_or_default();
+        let launcher = (0..words.len()).find(|&index| {
+            LAUNCHERS.contains(&file_name(index).split('.').next().unwrap_or_default())
+        })?;
+        let (program, entry) = (launcher..words.len()).find_map(|index| {
+            Some((
+                index,
+                catalog::find(file_name(index).strip_prefix("osu_")?)?,
+            ))
+        })?;
+        let ranks = (launcher..program).find_map(|index| match words[index] {
+            "-n" | "-np" | "--np" | "--ntasks" => words[index + 1].parse().ok(),
+            word => word
+                .strip_prefix("--ntasks=")
+                .or(word.strip_prefix("-n"))?
+                .parse()
+                .ok(),
+        });
+        Some(Self {
+            line: words[launcher..].join(" "),
+            benchmark: entry.name,
+            ranks,
+            bare: program + 1 == words.len(),
+        })
+    }
+}

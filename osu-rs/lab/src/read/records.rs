@@ -1,0 +1,234 @@
+//! The JSON Lines records of osu-rs, which may lie among other lines.
+
+use std::collections::{BTreeMap, HashMap};
+use std::rc::Rc;
+
+use anyhow::{Result, bail};
+use osu_model::record::{self, End, FORMAT_VERSION, Line, Run, Status, Warning};
+use serde::{Deserialize, Serialize};
+
+use super::prefix::Prefix;
+use crate::data::{Log, Row, Shape, Table};
+
+/// The line with which a study opens each log. It states what C OMB's output does not.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default, tag = "type", rename = "launch")]
+pub struct LaunchLine {
+    pub format_version: u32,
+    pub benchmark: String,
+    pub ranks: u32,
+    pub options: Option<String>,
+    pub traced: bool,
+    pub command: String,
+}
+
+impl LaunchLine {
+    pub const FORMAT_VERSION: u32 = 1;
+
+    /// Fills in what the table does not state itself.
+    pub(super) fn describe(&self, table: &mut Table) {
+        let shape = &mut table.shape;
+        if self.benchmark.starts_with("bw_fan") {
+            shape.benchmark.clone_from(&self.benchmark);
+        }
+        shape.ranks.get_or_insert(self.ranks);
+        shape.options.clone_from(&self.options);
+        shape.traced |= self.traced;
+        table.launch.get_or_insert(1);
+        table.command = Some(self.command.clone());
+    }
+}
+
+/// The kind of a line, and the part of a `row` line that is used here. Reading the whole
+/// [`record::Row`] would hold every rank's samples in memory.
+#[derive(Deserialize)]
+struct Outline {
+    #[serde(rename = "type")]
+    kind: String,
+    #[serde(default)]
+    table: Option<u32>,
+    #[serde(default)]
+    size: Option<u64>,
+    #[serde(default)]
+    metrics: BTreeMap<String, Option<f64>>,
+}
+
+/// A record whose `end` line has not come yet.
+struct Open {
+    launch: u32,
+    run: Rc<Run>,
+    /// From the record's table numbers to places in [`Reader::tables`].
+    tables: BTreeMap<u32, usize>,
+    warnings: Vec<Warning>,
+    rows: u64,
+}
+
+#[derive(Default)]
+pub struct Reader {
+    open: HashMap<Prefix, Open>,
+    launches: u32,
+    tables: Vec<Table>,
+    failures: Vec<String>,
+    orphans: usize,
+    pub launch_line: Option<LaunchLine>,
+}
+
+impl Reader {
+    /// Gives whether the line belongs to a record.
+    pub fn line(&mut self, line: &str) -> Result<bool> {
+        let Some((before, json)) =
+            memchr::memchr(b'{', line.as_bytes()).map(|start| line.split_at(start))
+        else {
+            return Ok(false);
+        };
+        // Another stream's text may follow on the same line.
+        let mut values = serde_json::Deserializer::from_str(json).into_iter::<Outline>();
+        let Some(Ok(outline)) = values.next() else {
+            return Ok(json.starts_with("{\"type\":\""));
+        };
+        let json = &json[..values.byte_offset()];
+        let prefix = Prefix::learn(before);
+        match outline.kind.as_str() {
+            "row" => self.row(&prefix, outline),
+            "launch" => {
+                let Ok(launch) = serde_json::from_str::<LaunchLine>(json) else {
+                    return Ok(false);
+                };
+                check_version(
+                    "study log",
+                    launch.format_version,
+                    LaunchLine::FORMAT_VERSION,
+                )?;
+                self.launch_line = Some(launch).filter(|launch| launch.format_version > 0);
+            }
+            _ => match Line::from_json(json) {
+                Ok(Line::Run(run)) if run.format_version > 0 => self.start(prefix, *run)?,
+                Ok(Line::Table(table)) => self.table(&prefix, table),
+                Ok(Line::Warning(warning)) => {
+                    if let Some(open) = self.open.get_mut(&prefix) {
+                        open.warnings.push(warning);
+                    }
+                }
+                Ok(Line::End(end)) => self.close(&prefix, Some(end)),
+                _ => return Ok(false),
+            },
+        }
+        Ok(true)
+    }
+
+    pub fn has_records(&self) -> bool {
+        self.launches > 0
+    }
+
+    fn start(&mut self, prefix: Prefix, run: Run) -> Result<()> {
+        check_version("record", run.format_version, FORMAT_VERSION)?;
+        self.close(&prefix, None);
+        self.launches += 1;
+        let open = Open {
+            launch: self.launches,
+            run: Rc::new(run),
+            tables: BTreeMap::new(),
+            warnings: Vec::new(),
+            rows: 0,
+        };
+        self.open.insert(prefix, open);
+        Ok(())
+    }
+
+    fn table(&mut self, prefix: &Prefix, table: record::Table) {
+        let Some(open) = self.open.get_mut(prefix) else {
+            return;
+        };
+        open.tables.insert(table.table, self.tables.len());
+        let run = &open.run;
+        self.tables.push(Table {
+            launch: Some(open.launch),
+            shape: Shape {
+                benchmark: table.benchmark,
+                datatype: table.datatype,
+                ranks: u32::try_from(run.ranks.len())
+                    .ok()
+                    .filter(|&ranks| ranks > 0),
+                options: None,
+                pass: table.pass,
+                traced: run.traced,
+                settings: table.settings,
+            },
+            program: Some(format!("osu-rs {}", run.osu_rs_version)),
+            command: Some(shell_words::join(&run.arguments)),
+            run: Some(Rc::clone(run)),
+            ..Table::default()
+        });
+    }
+
+    fn row(&mut self, prefix: &Prefix, row: Outline) {
+        let place = self.open.get_mut(prefix).and_then(|open| {
+            let index = *open.tables.get(&row.table?)?;
+            open.rows += 1;
+            Some(index)
+        });
+        let Some(index) = place else {
+            self.orphans += 1;
+            return;
+        };
+        let values = row
+            .metrics
+            .into_iter()
+            .filter_map(|(name, value)| Some((name.into(), value?)));
+        self.tables[index].rows.push(Row {
+            size: row.size,
+            values: values.collect(),
+        });
+    }
+
+    fn close(&mut self, prefix: &Prefix, end: Option<End>) {
+        let Some(open) = self.open.remove(prefix) else {
+            return;
+        };
+        for (&number, &index) in &open.tables {
+            let own = open
+                .warnings
+                .iter()
+                .filter(|warning| warning.table.is_none_or(|table| table == number));
+            self.tables[index].warnings = own.cloned().collect();
+        }
+        let failure = match end {
+            None => "the record has no closing line".to_owned(),
+            Some(end) if end.status != Status::Complete => end
+                .error
+                .unwrap_or_else(|| "the record is marked incomplete".to_owned()),
+            Some(end) if end.rows != open.rows => format!(
+                "{} of the record's {} rows are readable",
+                open.rows, end.rows
+            ),
+            Some(_) => return,
+        };
+        match open.tables.values().max() {
+            Some(&last) => self.tables[last].failure = Some(failure),
+            None => self.failures.push(failure),
+        }
+    }
+
+    pub fn finish(mut self, log: &mut Log) {
+        for prefix in self.open.keys().cloned().collect::<Vec<_>>() {
+            self.close(&prefix, None);
+        }
+        if self.orphans > 0 {
+            log.remarks.push(format!(
+                "passed over {} record rows that lack their `run` or `table` line",
+                self.orphans
+            ));
+        }
+        log.tables.append(&mut self.tables);
+        log.failures.append(&mut self.failures);
+    }
+}
+
+pub fn check_version(what: &str, found: u32, newest: u32) -> Result<()> {
+    if found > newest {
+        bail!(
+            "this {what} has format version {found}, and this osu-lab reads up to {newest}: use a newer release"
+        );
+    }
+    Ok(())
+}

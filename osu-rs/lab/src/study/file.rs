@@ -1,0 +1,288 @@
+//! The study file.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use encoding_rs_io::DecodeReaderBytes;
+use osu_model::catalog;
+use serde::Deserialize;
+use serde::de::{self, Deserializer, MapAccess, SeqAccess, Visitor};
+
+use crate::compare::Rules;
+use crate::read::check_version;
+
+const FORMAT_VERSION: u32 = 1;
+const MAX_FILE_BYTES: u64 = 1 << 20;
+const MAX_SECONDS: f64 = 1e7;
+
+#[derive(Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct StudyFile {
+    format_version: u32,
+    pub title: Option<String>,
+    pub repetitions: u32,
+    pub seed: u64,
+    /// Seconds a launch may take.
+    pub timeout: f64,
+    /// Seconds between SIGTERM and SIGKILL.
+    pub grace: f64,
+    pub retries: u32,
+    pub tolerance: f64,
+    pub ranks: Vec<u32>,
+    pub arguments: Words,
+    pub benchmarks: Vec<BenchmarkEntry>,
+    pub options: Vec<OptionSet>,
+    #[serde(alias = "environment")]
+    pub environments: Vec<Environment>,
+}
+
+impl Default for StudyFile {
+    fn default() -> Self {
+        Self {
+            format_version: FORMAT_VERSION,
+            title: None,
+            repetitions: 10,
+            seed: 1,
+            timeout: 600.0,
+            grace: 10.0,
+            retries: 1,
+            tolerance: Rules::DEFAULT_TOLERANCE,
+            ranks: vec![2],
+            arguments: Words::default(),
+            benchmarks: Vec::new(),
+            options: Vec::new(),
+            environments: Vec::new(),
+        }
+    }
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Benchmark {
+    pub name: String,
+    #[serde(default)]
+    pub arguments: Words,
+    pub ranks: Option<Vec<u32>>,
+}
+
+/// A benchmark's name, or a table with more about it.
+#[derive(Debug)]
+pub struct BenchmarkEntry(pub Benchmark);
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct OptionSet {
+    pub name: String,
+    #[serde(default)]
+    pub arguments: Words,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Environment {
+    pub name: String,
+    #[serde(alias = "command")]
+    pub launcher: Words,
+    #[serde(default)]
+    pub variables: BTreeMap<String, String>,
+    #[serde(default)]
+    pub arguments: Words,
+    /// Flags of `apptainer exec`, then the image.
+    pub apptainer: Option<Words>,
+    #[serde(default)]
+    pub strace: bool,
+    #[serde(default)]
+    pub strace_arguments: Words,
+    /// The `osu` program.
+    pub osu: Option<String>,
+    /// A folder with C OMB's programs somewhere below it.
+    pub omb: Option<PathBuf>,
+}
+
+/// Arguments, as a list or as one text that is split as a shell would, with nothing expanded.
+#[derive(Debug, Default, Clone)]
+pub struct Words(pub Vec<String>);
+
+impl<'de> Deserialize<'de> for Words {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct TextOrList;
+        impl<'de> Visitor<'de> for TextOrList {
+            type Value = Vec<String>;
+            fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+                out.write_str("a text or a list of texts")
+            }
+            fn visit_str<E: de::Error>(self, text: &str) -> Result<Self::Value, E> {
+                shell_words::split(text).map_err(E::custom)
+            }
+            fn visit_seq<A: SeqAccess<'de>>(self, list: A) -> Result<Self::Value, A::Error> {
+                Vec::deserialize(de::value::SeqAccessDeserializer::new(list))
+            }
+        }
+        deserializer.deserialize_any(TextOrList).map(Self)
+    }
+}
+
+impl<'de> Deserialize<'de> for BenchmarkEntry {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct NameOrTable;
+        impl<'de> Visitor<'de> for NameOrTable {
+            type Value = Benchmark;
+            fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+                out.write_str("a benchmark's name, or a table with name, arguments and ranks")
+            }
+            fn visit_str<E: de::Error>(self, name: &str) -> Result<Self::Value, E> {
+                Ok(Benchmark {
+                    name: name.to_owned(),
+                    ..Benchmark::default()
+                })
+            }
+            fn visit_map<A: MapAccess<'de>>(self, table: A) -> Result<Self::Value, A::Error> {
+                Benchmark::deserialize(de::value::MapAccessDeserializer::new(table))
+            }
+        }
+        let mut benchmark = deserializer.deserialize_any(NameOrTable)?;
+        benchmark.name = catalog::short_name(&benchmark.name);
+        Ok(Self(benchmark))
+    }
+}
+
+impl StudyFile {
+    /// `launcher` replaces that of every environment.
+    pub fn read(path: &Path, launcher: Option<&str>) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Version {
+            format_version: Option<u32>,
+        }
+        let mut text = String::new();
+        DecodeReaderBytes::new(File::open(path)?)
+            .take(MAX_FILE_BYTES + 1)
+            .read_to_string(&mut text)?;
+        ensure!(
+            text.len() as u64 <= MAX_FILE_BYTES,
+            "larger than the limit of 1 MiB for a study file"
+        );
+        // First, because a later version's keys would be refused with a less helpful message.
+        let version = toml::from_str::<Version>(&text)?.format_version;
+        check_version(
+            "study file",
+            version.unwrap_or(FORMAT_VERSION),
+            FORMAT_VERSION,
+        )?;
+        let mut file: Self = toml::from_str(&text)?;
+        if let Some(launcher) = launcher {
+            let words = Words(shell_words::split(launcher).context("--launcher")?);
+            file.environments
+                .iter_mut()
+                .for_each(|environment| environment.launcher = words.clone());
+        }
+        file.check()?;
+        Ok(file)
+    }
+
+    fn check(&self) -> Result<()> {
+        ensure!(self.format_version > 0, "format_version starts at 1");
+        ensure!(
+            !self.benchmarks.is_empty(),
+            "it names no benchmarks; add benchmarks = [\"latency\"]"
+        );
+        ensure!(!self.environments.is_empty(), "it has no [[environments]]");
+        ensure!(self.repetitions > 0, "repetitions must be at least 1");
+        ensure!(
+            self.timeout > 0.0 && self.timeout <= MAX_SECONDS,
+            "timeout must be above 0 and at most {MAX_SECONDS} seconds"
+        );
+        ensure!(
+            (0.0..=MAX_SECONDS).contains(&self.grace),
+            "grace must be from 0 to {MAX_SECONDS} seconds"
+        );
+        ensure!(
+            (0.0..100.0).contains(&self.tolerance),
+            "tolerance must be a percentage from 0 to below 100"
+        );
+        for BenchmarkEntry(Benchmark { name, ranks, .. }) in &self.benchmarks {
+            catalog::find(name).with_context(|| {
+                format!("there is no benchmark `{name}`; `osu list` prints the names")
+            })?;
+            let ranks = ranks.as_ref().unwrap_or(&self.ranks);
+            ensure!(
+                !ranks.is_empty() && !ranks.contains(&0),
+                "{name} needs rank counts of at least 1"
+            );
+            ensure!(
+                BTreeSet::from_iter(ranks).len() == ranks.len(),
+                "{name} has a rank count twice"
+            );
+        }
+        check_names(
+            "benchmark",
+            self.benchmarks.iter().map(|entry| &entry.0.name),
+        )?;
+        check_names("option set", self.options.iter().map(|set| &set.name))?;
+        check_names(
+            "environment",
+            self.environments
+                .iter()
+                .map(|environment| &environment.name),
+        )?;
+        self.environments.iter().try_for_each(|environment| {
+            environment
+                .check()
+                .with_context(|| format!("environment `{}`", environment.name))
+        })
+    }
+}
+
+impl Environment {
+    fn check(&self) -> Result<()> {
+        ensure!(!self.launcher.0.is_empty(), "its launcher is empty");
+        ensure!(
+            self.osu.is_none() || self.omb.is_none(),
+            "it has both `osu` and `omb`"
+        );
+        ensure!(
+            self.strace || self.strace_arguments.0.is_empty(),
+            "strace_arguments needs strace = true"
+        );
+        ensure!(
+            self.apptainer
+                .as_ref()
+                .is_none_or(|words| !words.0.is_empty()),
+            "`apptainer` names no image"
+        );
+        if let Some(name) = self
+            .variables
+            .keys()
+            .find(|name| name.is_empty() || name.contains(['=', '\0']))
+        {
+            bail!("`{name}` cannot be the name of a variable");
+        }
+        Ok(())
+    }
+}
+
+/// A name as a folder's name: safe in any path, and the same on file systems that ignore case.
+pub fn folder_name(name: &str) -> String {
+    let words = name
+        .split(|c: char| !c.is_alphanumeric() && c != '_')
+        .filter(|word| !word.is_empty());
+    words.collect::<Vec<_>>().join("-").to_lowercase()
+}
+
+fn check_names<'a>(noun: &str, names: impl Iterator<Item = &'a String>) -> Result<()> {
+    let mut folders = BTreeMap::new();
+    for name in names {
+        let folder = folder_name(name);
+        ensure!(
+            (1..=100).contains(&folder.len()),
+            "the {noun} name `{name}` needs from 1 to 100 letters or digits"
+        );
+        if let Some(other) = folders.insert(folder, name) {
+            bail!("the {noun} names `{other}` and `{name}` are too alike");
+        }
+    }
+    Ok(())
+}

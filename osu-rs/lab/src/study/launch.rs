@@ -1,0 +1,221 @@
+//! One attempt at a launch: start it, bound its time, and check what it printed.
+
+use std::env;
+use std::fs::{self, File};
+use std::io::{Read, Seek, SeekFrom, Write};
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use nix::sys::signal::{Signal, killpg};
+use nix::unistd::Pid;
+
+use super::command::search_path;
+use super::file::StudyFile;
+use super::plan::Case;
+use super::store;
+use crate::read::{LAUNCH_LOG, LaunchLine, read_path};
+use crate::words;
+
+const ERROR_LOG: &str = "stderr.log";
+/// Rare enough not to disturb a rank on this machine.
+pub const POLL_INTERVAL: Duration = Duration::from_millis(100);
+
+pub enum Outcome {
+    Finished,
+    Failed(String),
+    Interrupted,
+}
+
+/// The process group of a launch. Its leader is a shell that waits for us to go away and then
+/// ends the group, so that not even SIGKILL leaves a job running beside the resumed study.
+struct Group {
+    leader: Child,
+}
+
+impl Group {
+    fn new(grace: f64) -> Result<Self> {
+        const WATCH: &str =
+            "trap '' HUP INT TERM; read -r _; kill -TERM 0; sleep \"$0\"; kill -KILL 0";
+        let mut shell = Command::new("/bin/sh");
+        shell
+            .args(["-c", WATCH, &grace.ceil().to_string()])
+            .process_group(0);
+        let leader = shell
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn();
+        Ok(Self {
+            leader: leader.context("cannot start /bin/sh")?,
+        })
+    }
+
+    fn id(&self) -> i32 {
+        self.leader.id().cast_signed()
+    }
+
+    fn send(&self, signal: Signal) {
+        // It fails only if the group is gone already.
+        let _ = killpg(Pid::from_raw(self.id()), signal);
+    }
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        self.send(Signal::SIGKILL);
+        let _ = self.leader.wait();
+    }
+}
+
+/// Waits until the child ends, the time is up or `stop` says so.
+fn wait(child: &mut Child, seconds: f64, stop: impl Fn() -> bool) -> Result<Option<ExitStatus>> {
+    let start = Instant::now();
+    loop {
+        let status = child.try_wait()?;
+        if status.is_some() || stop() || start.elapsed().as_secs_f64() >= seconds {
+            return Ok(status);
+        }
+        thread::sleep(POLL_INTERVAL.min(start.elapsed() / 4 + Duration::from_millis(1)));
+    }
+}
+
+pub struct Attempt<'a> {
+    pub file: &'a StudyFile,
+    pub case: &'a Case<'a>,
+    pub repetition: u32,
+    /// Where the command starts.
+    pub folder: &'a Path,
+    pub out: &'a Path,
+}
+
+impl Attempt<'_> {
+    /// `signal` turns non-zero when the user asks to stop.
+    pub fn run(&self, signal: &AtomicUsize) -> Result<Outcome> {
+        let interrupted = || signal.load(Ordering::Relaxed) != 0;
+        let mut command = self.prepare()?;
+        let group = Group::new(self.file.grace)?;
+        let mut child = match command.process_group(group.id()).spawn() {
+            Ok(child) => child,
+            Err(error) => {
+                return Ok(Outcome::Failed(format!(
+                    "cannot start {}: {error}",
+                    command.get_program().display()
+                )));
+            }
+        };
+        let Some(status) = wait(&mut child, self.file.timeout, interrupted)? else {
+            // SIGTERM first, so that a launcher can end its ranks on other nodes.
+            group.send(Signal::SIGTERM);
+            if wait(&mut child, self.file.grace, || false)?.is_none() {
+                child.kill()?;
+                child.wait()?;
+            }
+            return Ok(if interrupted() {
+                Outcome::Interrupted
+            } else {
+                Outcome::Failed(format!("timed out after {} s", self.file.timeout))
+            });
+        };
+        let fault = if status.success() {
+            self.fault_in_log()
+        } else {
+            Some(format!("the command ended with {status}"))
+        };
+        Ok(fault.map_or(Outcome::Finished, |fault| {
+            Outcome::Failed(fault + &self.last_words())
+        }))
+    }
+
+    fn prepare(&self) -> Result<Command> {
+        let (case, out, repetition) = (
+            self.case,
+            self.out.to_string_lossy(),
+            self.repetition.to_string(),
+        );
+        let opening = LaunchLine {
+            format_version: LaunchLine::FORMAT_VERSION,
+            benchmark: case.benchmark.to_owned(),
+            ranks: case.ranks,
+            options: case.options.map(str::to_owned),
+            traced: case.environment.strace,
+            command: case.command_line("{out}", "{repetition}")?,
+        };
+        fs::create_dir(self.out)?;
+        let mut log = File::create(self.out.join(LAUNCH_LOG))?;
+        store::claim(&log);
+        writeln!(log, "{}", serde_json::to_string(&opening)?)?;
+
+        let words = case.command(&out, &repetition)?;
+        let (program, arguments) = words.split_first().context("the command is empty")?;
+        let mut command = Command::new(program);
+        command
+            .args(arguments)
+            .current_dir(self.folder)
+            .envs(&case.environment.variables);
+        command.env("PATH", env::join_paths(search_path(case.environment))?);
+        command
+            .stdin(Stdio::null())
+            .stdout(log)
+            .stderr(File::create(self.out.join(ERROR_LOG))?);
+        Ok(command)
+    }
+
+    /// A launcher can exit with 0 although the run is of no use.
+    fn fault_in_log(&self) -> Option<String> {
+        let mut fault = None;
+        let found = read_path(&self.out.join(LAUNCH_LOG), |log| {
+            let mut failures = log
+                .tables
+                .iter()
+                .filter_map(|table| table.failure.as_ref())
+                .chain(&log.failures);
+            let mut shapes = log.tables.iter().map(|table| &table.shape);
+            let other = shapes.find(|shape| {
+                shape.benchmark != self.case.benchmark
+                    || shape.ranks.is_some_and(|ranks| ranks != self.case.ranks)
+            });
+            let other = other.map(|shape| {
+                format!(
+                    "it ran {} on {}",
+                    shape.benchmark,
+                    words::count(shape.ranks.unwrap_or(0) as usize, "rank")
+                )
+            });
+            fault = fault.take().or(failures.next().cloned()).or(other);
+            Ok(())
+        });
+        match found {
+            Ok(found) => {
+                fault.or_else(|| (!found.rows).then(|| "it printed no OSU results".to_owned()))
+            }
+            Err(error) => Some(format!("{error:#}")),
+        }
+    }
+
+    /// The line of standard error that most likely names the cause.
+    fn last_words(&self) -> String {
+        let mut tail = Vec::new();
+        if let Ok(mut log) = File::open(self.out.join(ERROR_LOG)) {
+            // A shorter file is read from its start, and an unreadable one has nothing to add.
+            let _ = log.seek(SeekFrom::End(-(1 << 16)));
+            let _ = log.read_to_end(&mut tail);
+        }
+        let tail = String::from_utf8_lossy(&tail);
+        let lines = || {
+            tail.lines()
+                .map(str::trim)
+                .filter(|line| line.contains(char::is_alphabetic) && !line.starts_with("# warning"))
+        };
+        let telling = lines()
+            .find(|line| line.contains("error:"))
+            .or_else(|| lines().next());
+        telling
+            .map(|line| format!(": {}", words::shorten(line, 240)))
+            .unwrap_or_default()
+    }
+}
