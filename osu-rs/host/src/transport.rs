@@ -7,11 +7,15 @@ use crate::{files, tuning_variables};
 /// Open MPI's frameworks that move messages. It unloads the components that it does not select.
 const FRAMEWORKS: [&str; 3] = ["pml", "mtl", "btl"];
 
+pub const VADER: &str = "vader shared memory";
+pub const SM: &str = "sm shared memory";
+pub const UCX: &str = "UCX shared memory";
+
 /// Part of a mapped file's path, and what mapping it proves to be open.
 const MAPPINGS: [(&str, &str); 11] = [
-    ("/vader_segment.", "vader shared memory"),
-    ("/sm_segment.", "sm shared memory"),
-    ("/ucx_shm_posix_", "UCX shared memory"),
+    ("/vader_segment.", VADER),
+    ("/sm_segment.", SM),
+    ("/ucx_shm_posix_", UCX),
     ("/mpich_shar_tmp", "MPICH shared memory"),
     ("/mpich_shm_", "MPICH shared memory"),
     ("/Intel_MPI_", "Intel MPI shared memory"),

@@ -51,6 +51,18 @@ fn seccomp_denies_single_copy() {
 }
 
 #[test]
+fn a_variable_switches_single_copy_off() {
+    let variables = "export OMPI_MCA_btl_vader_single_copy_mechanism=none OMPI_MCA_smsc=^cma \
+                     UCX_TLS=^cma";
+    let record = Job::new().setup(&[0, 1], variables).run(BRIEF);
+    let remedy = match record.run.ranks[0].single_copy {
+        Some(true) => "remove that setting",
+        _ => "allow that call",
+    };
+    record.assert_warns("no_single_copy", &[remedy]);
+}
+
+#[test]
 fn two_pods_on_one_node_count_as_one_node_without_single_copy() {
     if !privileged() {
         return;

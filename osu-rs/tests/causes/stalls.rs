@@ -167,6 +167,16 @@ fn one_rank_that_sleeps_before_it_answers() {
 }
 
 #[test]
+fn a_shared_core_does_not_hide_a_slow_rank() {
+    let [cpu, _] = two_cpus();
+    let mut job = Job::new();
+    job.on_cpus([&cpu, &cpu]).disturb(&[1], "sleep", 30_000, 1);
+    let record = job.run("allreduce -m 8:8 -i 10 -x 1");
+    record.assert_warns("shared_core", &[]);
+    record.assert_warns("slow_rank", &["rank 1 on"]);
+}
+
+#[test]
 fn stalls_that_no_counter_explains() {
     if !privileged() {
         return;

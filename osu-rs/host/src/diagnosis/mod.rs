@@ -45,7 +45,7 @@ pub fn summarize(run: &Run, row: &mut Row) {
 
 /// A single hiccup can fill a short loop on any machine. A size that lost less than this is
 /// reported only if the job as a whole was disturbed.
-const NOTABLE_LOSS_US: f64 = 20_000.0;
+const NOTABLE_LOSS_US: f64 = 50_000.0;
 /// The least that a whole job must lose to count as disturbed.
 const NOTABLE_JOB_LOSS_US: f64 = 2_000.0;
 

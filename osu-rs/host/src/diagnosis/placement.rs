@@ -5,12 +5,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use osu_model::record::{Rank, Run, Warning};
 
 use super::words::{bytes, numbered};
-use crate::cpu_list;
+use crate::{cpu_list, transport};
 
 /// The size that container runtimes give `/dev/shm` unless told otherwise.
 const CONTAINER_SHM_BYTES: u64 = 64 << 20;
 /// Open MPI and UCX each map a little over 4 MiB a rank; windows and collectives add to that.
 const SHM_BYTES_A_RANK: u64 = 8 << 20;
+
+const NO_SINGLE_COPY: &str = "no_single_copy";
 
 /// The warnings that follow from where the ranks run: at most one for each cause.
 pub fn placement(run: &Run) -> Vec<Warning> {
@@ -29,7 +31,7 @@ pub fn placement(run: &Run) -> Vec<Warning> {
     let warnings = [
         on_first_node("shared_core", shared_core),
         on_first_node("small_shm", small_shm),
-        on_first_node("no_single_copy", no_single_copy),
+        on_first_node(NO_SINGLE_COPY, no_single_copy).or_else(|| single_copy_switched_off(run)),
         traced(run),
     ];
     warnings.into_iter().flatten().collect()
@@ -136,6 +138,35 @@ fn no_single_copy(ranks: &[&Rank]) -> Option<String> {
              kernel.yama.ptrace_scope)"
         ),
     })
+}
+
+/// A variable counts only if the transport that reads it is open.
+fn single_copy_switched_off(run: &Run) -> Option<Warning> {
+    let excludes_cma = |list: &str| {
+        let excluded = list.strip_prefix('^').unwrap_or_default();
+        excluded.split(',').any(|name| name == "cma")
+    };
+    let transport = run.transport.as_deref()?;
+    let (name, value) = run
+        .environment
+        .iter()
+        .find(|(name, value)| match name.as_str() {
+            "OMPI_MCA_btl_vader_single_copy_mechanism" => {
+                transport.contains(transport::VADER)
+                    && ["none", "emulated"].contains(&value.as_str())
+            }
+            "OMPI_MCA_smsc" => transport.contains(transport::SM) && excludes_cma(value),
+            "UCX_TLS" => transport.contains(transport::UCX) && excludes_cma(value),
+            _ => false,
+        })?;
+    run.ranks
+        .iter()
+        .find(|rank| rank.single_copy == Some(true))?;
+    let message = format!(
+        "the kernel allows single-copy, but {name}={value} switches it off, so large messages \
+         within a node are copied twice; remove that setting"
+    );
+    Some(Warning::new(NO_SINGLE_COPY, message))
 }
 
 fn traced(run: &Run) -> Option<Warning> {

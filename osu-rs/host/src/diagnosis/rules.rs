@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::evidence::{Evidence, Finding, Witness};
-use super::words::{counted, duration, numbered, percent};
+use super::words::{counted, duration, numbered, percent, times};
 use super::{quota, slow_rank};
 use crate::cpu_list;
 
@@ -29,19 +29,22 @@ const NOTABLE_PAGE_FAULT_SHARE: f64 = 0.05;
 
 /// At most one finding about the CPU, and one about memory.
 pub fn findings(evidence: &Evidence, crowded_ranks: &BTreeSet<u32>) -> Vec<Finding> {
-    let faults = page_faults(evidence);
-    // These have a warning already, and would pass for any of the causes below.
     let crowded = |rank: &Witness| crowded_ranks.contains(&rank.place.rank);
-    let expected = evidence.run.traced || evidence.ranks.iter().any(crowded);
-    let cpu = match throttled(evidence) {
-        None if !expected => migrating(evidence)
-            .or_else(|| waiting(evidence))
-            .or_else(|| stolen(evidence))
-            .or_else(|| slow_rank::find(evidence))
-            .or_else(|| unknown(evidence).filter(|_| !faults_explain_stalls(evidence))),
-        throttled => throttled,
-    };
-    let faults = faults.filter(|_| !faults_were_asked_for(evidence));
+    // A tracer and a shared core have their warnings already, and would pass for other causes.
+    let cpu = throttled(evidence).or_else(|| {
+        if evidence.run.traced {
+            None
+        } else if evidence.ranks.iter().any(crowded) {
+            slow_rank::find(evidence)
+        } else {
+            migrating(evidence)
+                .or_else(|| waiting(evidence))
+                .or_else(|| stolen(evidence))
+                .or_else(|| slow_rank::find(evidence))
+                .or_else(|| unknown(evidence).filter(|_| !faults_explain_stalls(evidence)))
+        }
+    });
+    let faults = page_faults(evidence).filter(|_| !faults_were_asked_for(evidence));
     cpu.into_iter().chain(faults).collect()
 }
 
@@ -84,7 +87,7 @@ const BIND: &str = "bind each rank to a core (--bind-to core, or --cpu-bind=core
 fn unbound_in_words(rank: &Witness) -> String {
     let cpus = numbered("CPU", cpu_list::parse(&rank.place.cpu_set));
     let moves = match rank.counters.migrations {
-        Some(1..) => format!(" and migrated {}", counted(rank.migrations(), "time")),
+        Some(1..) => format!(" and migrated {}", times(rank.migrations())),
         _ => String::new(),
     };
     format!("is not bound: it may run on {cpus}{moves}")
@@ -137,9 +140,9 @@ fn waiting(evidence: &Evidence) -> Option<Finding> {
         );
         (UNBOUND, message)
     } else {
-        let preempted = counted(preempted, "time");
+        let preempted = times(preempted);
         let also = match rank.is_unbound() {
-            true => format!("; it also {}, so {BIND}", unbound_in_words(rank)),
+            true => format!("; the rank {}, so also {BIND}", unbound_in_words(rank)),
             false => String::new(),
         };
         let message = format!(
@@ -240,13 +243,14 @@ fn unknown(evidence: &Evidence) -> Option<Finding> {
         cause: "unknown",
         message: format!(
             "{} ({}); cause unknown: the counters do not cover it (throttling {}, wait for a CPU \
-             {}, steal time {}, page faults {}); if it recurs, look at the network, at interrupts, \
-             or at the system calls with strace-profile",
+             {}, steal time {}, asleep {}, page faults {}); if it recurs, look at the network, at \
+             interrupts, or at the system calls with strace-profile",
             evidence.stalls_in_words(),
             duration(evidence.stalled_us),
             longest(|rank| rank.counters.throttled_us),
             longest(|rank| rank.counters.run_queue_wait_us),
             longest(|rank| rank.counters.steal_us),
+            longest(|rank| Some(rank.slept_us())),
             most_faults(evidence).1,
         ),
         lost_us: evidence.stalled_us,

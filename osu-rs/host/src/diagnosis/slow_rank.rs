@@ -28,9 +28,9 @@ fn is_symmetric(benchmark: &str) -> bool {
 
 fn by_mean(evidence: &Evidence) -> Option<Finding> {
     let iterations = Some(evidence.iterations).filter(|&count| count >= MIN_ITERATIONS)?;
-    // One stall does not make a slow rank.
+    // One stall does not make a slow rank, nor does waiting for a CPU.
     let usual_us = |rank: &Witness| {
-        let total = rank.mean_us? * iterations - rank.max_us.unwrap_or(0.0);
+        let total = rank.mean_us? * iterations - rank.max_us.unwrap_or(0.0) - rank.waited_us();
         Some(total / (iterations - 1.0))
     };
     let (slowest, slowest_us) = evidence.most(|rank| usual_us(rank).unwrap_or(0.0));

@@ -38,6 +38,14 @@ pub fn counted(count: f64, noun: &str) -> String {
     format!("{} {noun}{plural}", figure(count))
 }
 
+/// `once`, `24 times`.
+pub fn times(count: f64) -> String {
+    match count == 1.0 {
+        true => "once".to_owned(),
+        false => counted(count, "time"),
+    }
+}
+
 /// `rank 3`, `ranks 0-1,4`.
 pub fn numbered(noun: &str, numbers: impl IntoIterator<Item = u32>) -> String {
     const MAX_RANGES: usize = 8;
