@@ -7,7 +7,7 @@ format: table
 # across-nodes: each worker pod on a node of its own
 # same-node:    all worker pods on one node, talking over the pod network
 # same-pod:     all ranks in one pod, talking through shared memory
-# host-ipc:     as same-node, talking through the node's shared memory (Open MPI only)
+# host-ipc:     as same-node, talking through the node's shared memory (MPICH only)
 placement: across-nodes
 ranks: 2
 ranksPerWorker: 1

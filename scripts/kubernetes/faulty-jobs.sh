@@ -8,9 +8,9 @@ scenario_misplaced() {
     ! grep -q '^8 ' log || fail "the misplaced job gave figures"
 }
 
-# Counting nodes cannot show this: the launcher is on one node too.
+# As with an mpirun that finds no hostfile. Counting nodes cannot show it: the launcher is on one node too.
 scenario_ranks_in_the_launcher() {
-    apply_edited '(.. | strings) |= sub("--hostfile \"[$]hostfile\""; "--hostfile /dev/null --default-hostfile none --oversubscribe")' \
+    apply_edited '(.. | strings) |= (sub("--hostfile [^ ]*"; "") | sub("pipefail"; "pipefail; unset ${!OMPI_MCA_orte*}"))' \
         Failed --placement same-node latency "${short[@]}"
     says 'ranks are misplaced.*found 2 in the launcher'
 }

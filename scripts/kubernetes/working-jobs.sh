@@ -19,9 +19,9 @@ scenario_same_pod() {
 }
 
 scenario_host_ipc() {
-    succeeds --namespace privileged --placement host-ipc latency "${short[@]}"
+    succeeds --namespace privileged --placement host-ipc --mpi mpich latency "${short[@]}"
     ran_on 1 2 2
-    holds '.environment | .OMPI_MCA_pml == "ucx" and .UCX_TLS == "self,sysv"'
+    holds '.environment.UCX_TLS == "self,sysv"'
 }
 
 scenario_host_network() {

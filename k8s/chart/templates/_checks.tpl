@@ -25,8 +25,8 @@
 {{- if and .hostNetwork (eq .placement "same-node" "host-ipc") }}
   {{- fail "two workers on one node's network would share an ssh port: use across-nodes or same-pod" }}
 {{- end }}
-{{- if and (ne .mpi "openmpi") (eq .placement "host-ipc") }}
-  {{- fail "host-ipc needs Open MPI: with another MPI, use the placement same-pod" }}
+{{- if and (ne .mpi "mpich") (eq .placement "host-ipc") }}
+  {{- fail "host-ipc needs MPICH, the only one of the MPIs that shares memory between pods: set the MPI to mpich, or use the placement same-pod" }}
 {{- end }}
 {{- if and .gpus (ne .mpi "openmpi") (not (contains ":" (base .image))) }}
   {{- fail "the CUDA image holds Open MPI: for GPUs with another MPI, give an image with a tag" }}

@@ -74,10 +74,7 @@ osu-rs/lab/src/k8s/functions.rs. Text from users always goes through toJson.
     {{- $env = set $env "UCX_NET_DEVICES" . }}
   {{- end }}
   {{- if eq .placement "host-ipc" }}
-    {{- /* Open MPI takes each pod for a machine. UCX does not, and may not fall back on TCP. */}}
-    {{- $env = set $env "OMPI_MCA_pml" "ucx" }}
-    {{- $env = set $env "OMPI_MCA_opal_common_ucx_tls" "any" }}
-    {{- $env = set $env "OMPI_MCA_opal_common_ucx_devices" "any" }}
+    {{- /* MPICH takes each pod for a machine. UCX below it does not, and may not fall back on TCP. */}}
     {{- $env = set $env "UCX_TLS" "self,sysv" }}
   {{- end }}
   {{- range $name, $value := .env }}

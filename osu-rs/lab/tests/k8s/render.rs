@@ -33,6 +33,7 @@ fn ranks_are_shared_out_as_the_placement_asks() {
         let job = mpijob(&[
             "--placement",
             placement,
+            "--mpi=mpich",
             "--ranks=6",
             "--ranks-per-worker=2",
         ]);
@@ -191,7 +192,7 @@ fn a_job_that_cannot_work_is_refused_with_the_cause() {
             &["--placement=same-node", "--host-network"],
             "share an ssh port",
         ),
-        (&["--placement=host-ipc", "--mpi=mpich"], "needs Open MPI"),
+        (&["--placement=host-ipc"], "needs MPICH"),
         (&["--gpus=1", "--mpi=intel"], "give an image with a tag"),
         (&["--name=9a"], "start with a letter"),
         (&["--name=a.b"], "only a-z"),

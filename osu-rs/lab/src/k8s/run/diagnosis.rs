@@ -42,6 +42,7 @@ const FINAL: &[&str] = &[
 /// Warnings that are routine, as while sshd starts, or that repeat a fuller one.
 const NOISE: &[&str] = &[
     "Startup probe failed",
+    "Job has reached the specified backoff limit",
     "Error: ErrImagePull",
     "Error: ImagePullBackOff",
 ];

@@ -37,7 +37,9 @@ use crate::error::Usage;
 /// Lets the cluster act on a deadline first, as its Events then tell the cause.
 const DEADLINE_MARGIN: Duration = Duration::from_secs(30);
 
+// A study adds flags to those of its file.
 #[derive(clap::Args)]
+#[command(args_override_self = true)]
 pub struct Args {
     #[command(flatten)]
     job: JobOptions,
@@ -49,6 +51,9 @@ pub struct Args {
     /// What standard output carries
     #[arg(long, value_enum, default_value = "summary")]
     format: Format,
+    /// Save no record, as when standard output carries it
+    #[arg(long)]
+    no_record: bool,
     /// Leave the job on the cluster, to look into it
     #[arg(long)]
     keep: bool,
@@ -94,8 +99,12 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     for number in [SIGINT, SIGTERM, SIGHUP] {
         signal_hook::flag::register_usize(number, Arc::clone(&signal), number as usize)?;
     }
-    fs::create_dir_all(&args.out).with_context(|| format!("cannot make {}", args.out.display()))?;
-    let mut recorder = Recorder::new(args.out.join(format!("{name}.jsonl")), args.format)?;
+    if !args.no_record || plan.profile.is_some() {
+        fs::create_dir_all(&args.out)
+            .with_context(|| format!("cannot make {}", args.out.display()))?;
+    }
+    let record = (!args.no_record).then(|| args.out.join(format!("{name}.jsonl")));
+    let mut recorder = Recorder::new(record, args.format)?;
 
     let outcome = job
         .create()

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::ValueEnum;
@@ -72,19 +72,20 @@ impl Tally {
 }
 
 pub struct Recorder {
-    path: PathBuf,
-    file: File,
+    file: Option<(PathBuf, File)>,
     format: Format,
     pub tally: Tally,
     needs_header: bool,
 }
 
 impl Recorder {
-    pub fn new(path: PathBuf, format: Format) -> Result<Self> {
-        let file = File::create_new(&path);
+    pub fn new(path: Option<PathBuf>, format: Format) -> Result<Self> {
+        let create = |path: PathBuf| {
+            let file = File::create_new(&path).with_context(|| cannot_write(&path))?;
+            anyhow::Ok((path, file))
+        };
         Ok(Self {
-            file: file.with_context(|| format!("cannot write {}", path.display()))?,
-            path,
+            file: path.map(create).transpose()?,
             format,
             tally: Tally::default(),
             needs_header: true,
@@ -98,8 +99,10 @@ impl Recorder {
             return Ok(());
         };
         self.tally.count(&line);
-        let saved = self.file.write_all(format!("{text}\n").as_bytes());
-        saved.with_context(|| format!("cannot write {}", self.path.display()))?;
+        if let Some((path, file)) = &mut self.file {
+            let saved = file.write_all(format!("{text}\n").as_bytes());
+            saved.with_context(|| cannot_write(path))?;
+        }
         let mut summary = String::new();
         match line {
             Line::Table(table) => {
@@ -127,12 +130,16 @@ impl Recorder {
 
 impl Drop for Recorder {
     fn drop(&mut self) {
-        if self.tally.lines == 0 {
-            let _ = std::fs::remove_file(&self.path);
-        } else {
-            say!("saved {} rows in {}", self.tally.rows, self.path.display());
+        match &self.file {
+            Some((path, _)) if self.tally.lines == 0 => drop(std::fs::remove_file(path)),
+            Some((path, _)) => say!("saved {} rows in {}", self.tally.rows, path.display()),
+            None => {}
         }
     }
+}
+
+fn cannot_write(path: &Path) -> String {
+    format!("cannot write {}", path.display())
 }
 
 fn summarise(row: &Row, with_header: bool) -> String {
