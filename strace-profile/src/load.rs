@@ -10,6 +10,8 @@ use crate::tally::Tally;
 use crate::trace::{Event, Lines, Parser, line};
 
 const UTF8_MARK: &[u8] = b"\xef\xbb\xbf";
+/// How a report's table begins. Saved beside the profiles, it must not pass for a `-c` table.
+pub const REPORT_TITLE: &str = "strace-profile report of ";
 /// How much of a file [`is_profile`] looks at.
 const SNIFFED_BYTES: u64 = 1 << 16;
 
@@ -207,13 +209,16 @@ struct Reader {
     summary: Option<Tally>,
     end: Option<End>,
     parser: Parser,
+    is_report: bool,
 }
 
 impl Reader {
     fn line(&mut self, path: &Path, line: &[u8], observe: &mut impl FnMut(usize, Event<'_>)) {
         self.line_number += 1;
         let line = line.strip_prefix(UTF8_MARK).unwrap_or(line);
+        self.is_report |= self.begin.is_none() && line.starts_with(REPORT_TITLE.as_bytes());
         match Record::parse(line.trim_ascii_start()) {
+            None if self.is_report => {}
             None => self
                 .parser
                 .line(line, &mut |event| observe(self.part, event)),
@@ -221,6 +226,7 @@ impl Reader {
                 self.close_part(path);
                 self.parser = Parser::hiding(begin.hidden.clone());
                 self.begin = Some(begin);
+                self.is_report = false;
             }
             Some(Ok(Record::Summary(tally))) => self.summary = Some(tally),
             Some(Ok(Record::End(end))) => self.end = Some(end),

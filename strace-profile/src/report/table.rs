@@ -7,6 +7,7 @@ use std::io::{self, Write};
 use super::merge::{self, Dimension, Key, Merged};
 use super::output::{grid, or_blank, printable, rate};
 use super::unlike;
+use crate::load::REPORT_TITLE;
 use crate::profile::Profile;
 use crate::tally::{Clock, Count, Stage};
 
@@ -26,7 +27,7 @@ pub fn write(
     top: usize,
 ) -> io::Result<()> {
     let clock = merge::clock(profile.traces());
-    writeln!(out, "{}", describe(profile))?;
+    writeln!(out, "{REPORT_TITLE}{}", describe(profile))?;
     let some_clock = profile
         .traces()
         .any(|(_, trace)| trace.tally.clock.is_some());

@@ -1,5 +1,7 @@
 //! Cuts a stream of chunks into lines.
 
+use std::borrow::Cow;
+
 /// Room for the largest summary record.
 const LONGEST_LINE: usize = 24 << 20;
 /// Of a longer line only this much of each end is kept: the name is at one, the result at the other.
@@ -11,10 +13,14 @@ pub struct Lines {
 }
 
 impl Lines {
-    /// Calls `each` for every line that `chunk` completes, without its line end.
+    /// Calls `each` for every line that `chunk` completes, without its last byte.
     pub fn feed(&mut self, chunk: &[u8], mut each: impl FnMut(&[u8])) {
         let mut start = 0;
-        for end in memchr::memchr_iter(b'\n', chunk) {
+        // strace escapes a carriage return, so a bare one is a line end or a progress bar's.
+        for end in memchr::memchr2_iter(b'\n', b'\r', chunk) {
+            if chunk[end..].starts_with(b"\r\n") {
+                continue;
+            }
             if self.partial.is_empty() {
                 each(&chunk[start..end]);
             } else {
@@ -33,5 +39,31 @@ impl Lines {
     /// The last line, if nothing ended it.
     pub fn rest(&self) -> Option<&[u8]> {
         (!self.partial.is_empty()).then_some(&self.partial)
+    }
+}
+
+/// The line without a terminal's colours or a web page's no-break spaces. strace's own text is
+/// ASCII, so nothing of it is lost.
+pub fn plain(line: &[u8]) -> Cow<'_, [u8]> {
+    if memchr::memchr2(0x1b, 0xc2, line).is_none() {
+        return line.into();
+    }
+    let (mut rest, mut text) = (line, Vec::new());
+    loop {
+        rest = match rest {
+            [] => return text.into(),
+            [0x1b, b'[', code @ ..] => {
+                let length = code.iter().position(|byte| !(b' '..b'@').contains(byte));
+                &code[length.map_or(code.len(), |length| length + 1)..]
+            }
+            [0xc2, 0xa0, rest @ ..] => {
+                text.push(b' ');
+                rest
+            }
+            [byte, rest @ ..] => {
+                text.push(*byte);
+                rest
+            }
+        };
     }
 }

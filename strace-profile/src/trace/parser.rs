@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::counter::{Counter, MAX_FAILED_PATHS, Role, Syscall};
 use super::line::{self, Ending, Leader, Outcome, Stamp};
+use super::lines;
 use super::phases::{MAX_THREADS, Phases, Place};
 use super::table::Tables;
 use crate::tally::{Clock, Count, Section, Stage, Tally};
@@ -73,6 +74,7 @@ impl Parser {
     }
 
     pub fn line(&mut self, line: &[u8], observe: &mut impl FnMut(Event<'_>)) {
+        let line = lines::plain(line);
         let line = line.trim_ascii_end();
         if line.is_empty() || self.traced(line, observe) || self.tables.take(line) {
             return;

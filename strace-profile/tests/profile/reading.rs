@@ -116,6 +116,10 @@ fn ranks_and_runs_come_from_file_names() {
 fn odd_lines_are_counted_as_strace_counts_them() {
     for (text, expected) in [
         (
+            "\x1b[33mclose\x1b[0m(3)\u{a0}= \x1b[32m0\x1b[0m\rbrk(NULL) = 0x1\r",
+            "brk=1/0 close=1/0",
+        ),
+        (
             "5 <... read resumed>\"\", 8) = 0\n5 close(3 <unfinished ...>\n",
             "read=1/0",
         ),

@@ -178,3 +178,12 @@ fn bad_requests_and_outputs_fail_and_lose_nothing() {
     }
     assert_eq!(folder.read("p/rank0"), before);
 }
+
+#[test]
+fn reports_saved_among_the_profiles_are_not_counted_again() {
+    let folder = Folder::new();
+    folder.sh("strace-profile run --out p cat /absent");
+    let before = folder.load("p").rows();
+    folder.sh("for format in table csv json timeline; do strace-profile report --format $format -o p/$format p || exit; done").ok();
+    assert_eq!(folder.load("p").rows(), before);
+}
