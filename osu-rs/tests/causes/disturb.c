@@ -90,6 +90,6 @@ int MPI_Allreduce(const void *in, void *out, int count, MPI_Datatype type, MPI_O
                   MPI_Comm comm) {
     before_call();
     int status = PMPI_Allreduce(in, out, count, type, op, comm);
-    if (is("linger")) spin();
+    if (is("linger")) usleep(amount);
     return status;
 }

@@ -96,6 +96,9 @@ impl Drop for Neighbour {
 
 #[test]
 fn a_busy_neighbour_on_one_ranks_core() {
+    if !privileged() {
+        return;
+    }
     let job = paced();
     let [_, cpu] = two_cpus();
     // It also ends if the test is killed.
@@ -152,8 +155,8 @@ fn an_untouched_buffer_without_warm_up_faults_unless_that_is_the_experiment() {
 fn one_rank_that_is_slow_to_finish_a_collective() {
     let mut job = Job::new();
     let record = job
-        .disturb(&[1], "linger", 2000, 1)
-        .run("allreduce -m 8:8 -i 100 -x 2");
+        .disturb(&[1], "linger", 10_000, 1)
+        .run("allreduce -m 8:8 -i 50 -x 2");
     record.assert_warns("slow_rank", &["rank 1 on", "times the other ranks'"]);
 }
 

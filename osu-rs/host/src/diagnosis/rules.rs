@@ -25,27 +25,24 @@ const LONGEST_TIME_SLICE_US: f64 = 15_000.0;
 const PAGE_FAULT_US: f64 = 1.0;
 /// An MPI library touches a few dozen pages of its own queues as it goes.
 const MANY_PAGE_FAULTS: f64 = 200.0;
-const NOTABLE_PAGE_FAULT_SHARE: f64 = 0.05;
+const NOTABLE_PAGE_FAULT_SHARE: f64 = 0.02;
 
-/// At most one finding about the CPU, and one about memory.
+/// At most one finding each about lost CPU time, a slow rank and page faults.
 pub fn findings(evidence: &Evidence, crowded_ranks: &BTreeSet<u32>) -> Vec<Finding> {
     let crowded = |rank: &Witness| crowded_ranks.contains(&rank.place.rank);
     // A tracer and a shared core have their warnings already, and would pass for other causes.
-    let cpu = throttled(evidence).or_else(|| {
-        if evidence.run.traced {
-            None
-        } else if evidence.ranks.iter().any(crowded) {
-            slow_rank::find(evidence)
-        } else {
-            migrating(evidence)
-                .or_else(|| waiting(evidence))
-                .or_else(|| stolen(evidence))
-                .or_else(|| slow_rank::find(evidence))
-                .or_else(|| unknown(evidence).filter(|_| !faults_explain_stalls(evidence)))
-        }
-    });
+    let expected = evidence.run.traced || evidence.ranks.iter().any(crowded);
+    let slow = slow_rank::find(evidence).filter(|_| !evidence.run.traced);
+    let explained = slow.is_some() || faults_explain_stalls(evidence);
+    let cpu = match throttled(evidence) {
+        None if !expected => migrating(evidence)
+            .or_else(|| waiting(evidence))
+            .or_else(|| stolen(evidence))
+            .or_else(|| unknown(evidence).filter(|_| !explained)),
+        throttled => throttled,
+    };
     let faults = page_faults(evidence).filter(|_| !faults_were_asked_for(evidence));
-    cpu.into_iter().chain(faults).collect()
+    [cpu, slow, faults].into_iter().flatten().collect()
 }
 
 fn is_stalled(evidence: &Evidence) -> bool {
@@ -200,8 +197,8 @@ fn page_faults(evidence: &Evidence) -> Option<Finding> {
     let (rank, faults) = most_faults(evidence);
     let lost_us = (faults * PAGE_FAULT_US).min(evidence.timed_us);
     let stalls = faults_explain_stalls(evidence);
-    let costly =
-        faults >= MANY_PAGE_FAULTS && lost_us >= NOTABLE_PAGE_FAULT_SHARE * evidence.timed_us;
+    let costly = faults >= MANY_PAGE_FAULTS
+        && lost_us >= NOTABLE_PAGE_FAULT_SHARE * rank.counters.timed_cpu_us;
     let untouched = ["send_init", "recv_init"].iter().any(|setting| {
         let mode = evidence.table.settings.get(*setting);
         mode.is_some_and(|mode| mode == "untouched")

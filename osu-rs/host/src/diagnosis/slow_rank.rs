@@ -28,13 +28,14 @@ fn is_symmetric(benchmark: &str) -> bool {
 
 fn by_mean(evidence: &Evidence) -> Option<Finding> {
     let iterations = Some(evidence.iterations).filter(|&count| count >= MIN_ITERATIONS)?;
-    // One stall does not make a slow rank, nor does waiting for a CPU.
-    let usual_us = |rank: &Witness| {
-        let total = rank.mean_us? * iterations - rank.max_us.unwrap_or(0.0) - rank.waited_us();
-        Some(total / (iterations - 1.0))
-    };
-    let (slowest, slowest_us) = evidence.most(|rank| usual_us(rank).unwrap_or(0.0));
+    let (slowest, _) = evidence.most(|rank| rank.mean_us.unwrap_or(0.0));
+    let mean_us = slowest.mean_us?;
     let others = (evidence.ranks.iter()).filter(|rank| rank.place.rank != slowest.place.rank);
+    // One stall does not make a slow rank, nor does time in which it or a peer had no CPU.
+    let denied_us = |rank: &Witness| rank.waited_us() + rank.in_timed_loop(rank.counters.steal_us);
+    let peer_denied_us = others.clone().map(denied_us).fold(0.0, f64::max);
+    let excused_us = slowest.max_us.unwrap_or(0.0) + denied_us(slowest) + peer_denied_us;
+    let usual_us = (mean_us * iterations - excused_us) / (iterations - 1.0);
     let mut means: Vec<f64> = others.filter_map(|rank| rank.mean_us).collect();
     means.sort_by(f64::total_cmp);
     let (others_us, which) = match is_symmetric(&evidence.table.benchmark) {
@@ -47,8 +48,7 @@ fn by_mean(evidence: &Evidence) -> Option<Finding> {
         true => MARGIN_ON_ONE_HOST_US,
         false => MARGIN_ACROSS_HOSTS_US,
     };
-    let mean_us = slowest.mean_us?;
-    let slow = others_us > 0.0 && slowest_us >= (FACTOR * others_us).max(others_us + margin_us);
+    let slow = others_us > 0.0 && usual_us >= (FACTOR * others_us).max(others_us + margin_us);
     slow.then(|| Finding {
         cause: CAUSE,
         message: format!(

@@ -177,6 +177,18 @@ fn a_root_or_one_long_stall_is_not_a_slow_rank() {
 }
 
 #[test]
+fn a_rank_that_waits_for_a_preempted_peer_is_not_slow() {
+    let run = run_on(&["0", "1"]);
+    let mut uneven = row(&run, 1e6, 0.0);
+    uneven.ranks[1].mean_us = Some(5.0);
+    wait(&mut uneven, 1, 3e5);
+    let both = causes(&run, "allreduce", &[uneven.clone()]);
+    assert_eq!(both, ["slow_rank", "busy_neighbour"]);
+    wait(&mut uneven, 0, 7e5);
+    assert_eq!(causes(&run, "allreduce", &[uneven]), ["busy_neighbour"]);
+}
+
+#[test]
 fn cores_are_shared_only_where_ranks_outnumber_them_on_one_node() {
     let shared = |run: &Run| placement(run).pop().map(|warning| warning.message);
     assert_eq!(shared(&run_on(&["0-1", "0-1"])), None);
