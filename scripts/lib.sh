@@ -3,7 +3,9 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 target=${CARGO_TARGET_DIR:-$root/target}
-export root target
+# The programs that the checks run.
+programs=${OSU_PROGRAMS:-$target/release}
+export root target programs
 
 say() { printf '\n== %s\n' "$*" >&2; }
 
@@ -60,8 +62,8 @@ python_with() {
     shift
     if [ "$(cat "$folder/packages" 2>/dev/null)" != "$*" ]; then
         python3 -c 'import ensurepip' 2>/dev/null || ensure_packages python3 python3-venv
-        python3 -m venv --clear "$folder" &&
-            "$folder/bin/pip" install --quiet --disable-pip-version-check "$@" >&2 ||
+        python3 -m venv --clear "$folder" || die "cannot make a Python environment in $folder"
+        "$folder/bin/pip" install --quiet --disable-pip-version-check "$@" >&2 ||
             die "cannot install $* from PyPI"
         echo "$*" >"$folder/packages"
     fi
