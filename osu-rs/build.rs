@@ -1,7 +1,10 @@
-//! Compiles the C constants and ties the binaries to the MPI that they are built against.
+//! Compiles the few lines of C and ties the binaries to the MPI that they are built against.
 
 fn main() {
-    println!("cargo:rerun-if-changed=src/sys/constants.c");
+    let sources = ["src/sys/constants.c", "src/sys/session.c"];
+    for source in sources {
+        println!("cargo:rerun-if-changed={source}");
+    }
     let mpi = build_probe_mpi::probe().unwrap_or_else(|errors| panic!("no MPI found: {errors:?}"));
 
     let mut constants = cc::Build::new();
@@ -12,7 +15,7 @@ fn main() {
     }
     constants
         .includes(&mpi.include_paths)
-        .file("src/sys/constants.c")
+        .files(sources)
         .compile("osu_constants");
 
     for folder in &mpi.lib_paths {

@@ -7,6 +7,10 @@ pub const LATENCY: &str = "latency_us";
 /// The figure of OMB's bandwidth tables.
 pub const BANDWIDTH: &str = "bandwidth_mb_s";
 pub const MESSAGE_RATE: &str = "messages_s";
+/// A collective's bandwidth as nccl-tests defines it, which can be held against a link's.
+pub const BUS_BANDWIDTH: &str = "bus_bandwidth_mb_s";
+/// The ranks that `init` and `hello` found.
+pub const PROCESSES: &str = "processes";
 /// The mean sample. A sample is a latency, or the time of one window of a bandwidth test.
 pub const MEAN: &str = "mean_us";
 /// The shortest sample.
@@ -60,4 +64,9 @@ pub fn time_percentile(percent: impl std::fmt::Display) -> String {
 /// The name of a percentile of the iterations' bandwidths: `p50_mb_s`.
 pub fn bandwidth_percentile(percent: impl std::fmt::Display) -> String {
     format!("p{percent}_mb_s")
+}
+
+/// The name of a count of `-P`, summed over ranks: `event_cycles`.
+pub fn event(name: &str) -> String {
+    format!("event_{name}")
 }

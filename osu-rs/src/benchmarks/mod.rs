@@ -1,62 +1,99 @@
 //! The benchmarks, each a small description that the engine runs.
 
-mod allreduce;
-mod ping_pong;
+mod case;
+mod collective;
+mod flags;
+mod one_sided;
+mod point_to_point;
+mod setup;
 mod spec;
-mod streaming;
+mod startup;
 
-use osu_model::catalog;
-pub use spec::Spec;
+use std::sync::LazyLock;
+
+pub use case::Case;
+pub use flags::Flags;
+use osu_model::catalog::{self, Entry, Family};
+pub use setup::{Setup, Site, Unfit};
+pub use spec::{Sizes, Spec};
 
 use crate::cli::options::Options;
-use crate::data::Datatype;
 use crate::engine::{Buffers, Figure, Layout, Loops, Meter, Outcome};
-use crate::sys::Comm;
+use crate::failure::Failure;
+use crate::job::Control;
+use crate::sys::MAX_COUNT;
 
-static BENCHMARKS: &[&dyn Benchmark] = &[
-    &ping_pong::Latency,
-    &streaming::Bandwidth,
-    &allreduce::Allreduce,
-];
+static BENCHMARKS: LazyLock<Vec<Box<dyn Benchmark>>> = LazyLock::new(|| {
+    let describe = |entry: &'static Entry| match entry.family {
+        Family::PointToPoint => point_to_point::find(entry.name),
+        Family::OneSided => one_sided::find(entry.name),
+        Family::Startup => startup::find(entry.name),
+        _ => collective::find(entry.name),
+    };
+    let described = catalog::BENCHMARKS.iter().map(describe);
+    described
+        .collect::<Option<_>>()
+        .expect("every name in the catalog has a description")
+});
+
+/// In the catalog's order.
+pub fn all() -> impl Iterator<Item = &'static dyn Benchmark> {
+    BENCHMARKS.iter().map(Box::as_ref)
+}
 
 pub fn find(spelling: &str) -> Option<&'static dyn Benchmark> {
     let name = catalog::short_name(spelling);
-    BENCHMARKS
-        .iter()
-        .copied()
-        .find(|benchmark| benchmark.spec().name == name)
+    all().find(|benchmark| benchmark.spec().name == name)
 }
 
-pub fn names() -> impl Iterator<Item = &'static str> {
-    BENCHMARKS.iter().map(|benchmark| benchmark.spec().name)
-}
-
-/// One message size of one table, on this rank.
-#[derive(Clone, Copy)]
-pub struct Case<'a> {
-    pub options: &'a Options,
-    pub comm: Comm,
-    pub datatype: Datatype,
-    /// Elements in a message.
-    pub count: usize,
-    /// Messages in flight at once.
-    pub window: usize,
-    /// Whether each message of a window has memory of its own.
-    pub separate_slots: bool,
-}
-
-impl Case<'_> {
-    pub fn bytes(&self) -> usize {
-        self.count * self.datatype.bytes()
+/// Whether the job's ranks and library can run the benchmark. It communicates nothing, and every
+/// rank gets the same answer.
+pub fn fit(benchmark: &dyn Benchmark, options: &Options, site: &Site) -> Result<(), Unfit> {
+    let (Spec { name, ranks, .. }, found) = (benchmark.spec(), site.comm.size);
+    match ranks.unmet(found) {
+        Some(required) => Err(Unfit::Ranks(format!(
+            "this test requires {required}, and the job has {found}; for example: mpirun -n 2 osu {name}"
+        ))),
+        None => benchmark.demands(options, site),
     }
 }
 
 /// What the engine needs to know to run a benchmark.
-pub trait Benchmark: Sync {
+pub trait Benchmark: Send + Sync {
     fn spec(&self) -> Spec;
+
+    /// What it needs beyond its [`Spec`]; see [`fit`].
+    fn demands(&self, _options: &Options, _site: &Site) -> Result<(), Unfit> {
+        Ok(())
+    }
+
+    /// Checks its own flags and makes what lasts over all sizes. All ranks call this together.
+    fn set_up(
+        &self,
+        _options: &Options,
+        _site: &Site,
+        _control: &Control,
+    ) -> Result<Setup, Failure> {
+        Ok(Setup::default())
+    }
 
     /// The memory that this rank needs. It never shrinks as the size grows.
     fn layout(&self, case: &Case) -> Layout;
+
+    /// The bytes that it asks the library for, on top of that.
+    fn library_bytes(&self, _case: &Case) -> usize {
+        0
+    }
+
+    /// The messages in the largest buffer of any rank, for `-M`.
+    fn blocks(&self, _case: &Case) -> usize {
+        1
+    }
+
+    /// If a count or displacement is beyond an `int`: that number, and a call that could take it.
+    fn beyond_int(&self, case: &Case) -> Option<(usize, String)> {
+        (case.count > MAX_COUNT).then(|| (case.count, "MPI_Send_c".into()))
+    }
 
     /// Prepares the operation on these buffers. All ranks call this together.
     fn kernel(&self, case: &Case, buffers: &Buffers) -> Box<dyn Loops>;

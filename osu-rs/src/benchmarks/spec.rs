@@ -1,9 +1,8 @@
 //! The facts about a benchmark that do not depend on the size.
 
-use std::fmt;
-
 use osu_model::catalog;
 
+use super::Flags;
 use crate::data::{Datatype, Init};
 use crate::output::Columns;
 
@@ -14,13 +13,26 @@ pub struct Spec {
     pub name: &'static str,
     pub class: Class,
     pub ranks: Ranks,
-    /// Which of the [`OPTIONAL_FLAGS`](crate::cli::options::OPTIONAL_FLAGS) it takes.
-    pub flags: &'static [&'static str],
+    pub flags: Flags,
+    /// Flags that scripts pass to OMB to no effect. They get a warning, not a refusal.
+    pub idle_flags: Flags,
     pub columns: Columns,
     pub datatype: Datatype,
     pub fill: Fill,
-    /// Whether `-m 0:N` adds a row of empty messages.
-    pub has_empty_size: bool,
+    pub sizes: Sizes,
+    /// Whether MPI must be started for several threads.
+    pub needs_threads: bool,
+}
+
+/// The rows of a table.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Sizes {
+    Doubling,
+    /// `-m 0:N` also adds a row of empty messages.
+    FromZero,
+    OneElement,
+    /// One row, without size or datatype.
+    Absent,
 }
 
 impl Spec {
@@ -28,7 +40,11 @@ impl Spec {
         name: "",
         class: Class::LATENCY,
         ranks: Ranks::Two,
-        flags: &["buffer_num"],
+        flags: Flags::LOOP
+            .union(Flags::DATA)
+            .union(Flags::DERIVED)
+            .union(Flags::BUFFER_NUM),
+        idle_flags: Flags::empty(),
         columns: Columns::Latency,
         datatype: Datatype::Char,
         fill: Fill {
@@ -36,27 +52,33 @@ impl Spec {
             receive: Init::Byte(b'b'),
             each_size: true,
         },
-        has_empty_size: true,
+        sizes: Sizes::FromZero,
+        needs_threads: false,
     };
 
     pub const BANDWIDTH: Self = Self {
         class: Class::BANDWIDTH,
-        flags: &["buffer_num", "window_size"],
+        flags: Self::LATENCY.flags.union(Flags::WINDOW),
+        idle_flags: Flags::TEST_CALLS,
         columns: Columns::Bandwidth,
-        has_empty_size: false,
+        sizes: Sizes::Doubling,
         ..Self::LATENCY
     };
 
     pub const COLLECTIVE: Self = Self {
         class: Class::COLLECTIVE,
         ranks: Ranks::AtLeastTwo,
-        flags: &["full", "mem_limit", "in_place"],
+        flags: Flags::LOOP
+            .union(Flags::DATA)
+            .union(Flags::FULL)
+            .union(Flags::MEM_LIMIT),
+        idle_flags: Flags::ARRAY_SIZE,
         fill: Fill {
             send: Init::ONES,
             receive: Init::ZERO,
             each_size: false,
         },
-        has_empty_size: false,
+        sizes: Sizes::Doubling,
         ..Self::LATENCY
     };
 
@@ -64,8 +86,38 @@ impl Spec {
         catalog::find(self.name).expect("every benchmark is in the catalog")
     }
 
-    pub fn takes(&self, flag: &str) -> bool {
-        self.flags.contains(&flag)
+    pub fn takes(&self, flags: Flags) -> bool {
+        self.flags.contains(flags)
+    }
+
+    /// The default sizes and counts, for the help.
+    pub fn defaults(&self) -> String {
+        let Class {
+            max_size,
+            small,
+            large,
+        } = self.class;
+        let counts = |(timed, warmup)| format!("-i {timed} -x {warmup}");
+        if self.takes(Flags::SIZES) {
+            let (mebibytes, bound) = (max_size >> 20, Class::LARGE_ABOVE);
+            format!(
+                "Defaults: -m 1:{mebibytes}M; {} up to {bound} bytes, {} above.",
+                counts(small),
+                counts(large)
+            )
+        } else if self.takes(Flags::COUNTS) {
+            format!("Defaults: {}.", counts(small))
+        } else {
+            String::new()
+        }
+    }
+
+    /// For an operation whose requests or windows are bound to addresses, which cannot rotate.
+    pub fn with_fixed_addresses(self) -> Self {
+        Self {
+            flags: self.flags - Flags::COLD_CACHE,
+            ..self
+        }
     }
 }
 
@@ -83,6 +135,8 @@ pub struct Fill {
 pub enum Ranks {
     Two,
     AtLeastTwo,
+    Even,
+    Any,
 }
 
 impl Ranks {
@@ -91,6 +145,8 @@ impl Ranks {
         match self {
             Self::Two => (ranks != 2).then_some("exactly two processes"),
             Self::AtLeastTwo => (ranks < 2).then_some("at least two processes"),
+            Self::Even => (ranks % 2 == 1).then_some("an even number of processes"),
+            Self::Any => None,
         }
     }
 }
@@ -129,29 +185,5 @@ impl Class {
         } else {
             self.small
         }
-    }
-}
-
-impl fmt::Display for Class {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self {
-            max_size,
-            small,
-            large,
-        } = self;
-        write!(
-            out,
-            "Defaults: -m 1:{}M; -i {} -x {} ",
-            max_size >> 20,
-            small.0,
-            small.1
-        )?;
-        write!(
-            out,
-            "up to {} bytes, -i {} -x {} above.",
-            Self::LARGE_ABOVE,
-            large.0,
-            large.1
-        )
     }
 }

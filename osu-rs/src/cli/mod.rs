@@ -1,15 +1,19 @@
 //! The `osu` command: picks a benchmark by program name or first argument.
 
+mod choices;
 mod links;
+mod manuals;
 pub mod options;
+pub mod pair_file;
 mod request;
+pub mod shapes;
 mod values;
 
 use std::env;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 pub use request::{Action, Request};
 
 use crate::failure::Failure;
@@ -34,6 +38,16 @@ enum Command {
     List,
     /// Put osu-NAME and osu_NAME for every benchmark in a folder
     InstallLinks {
+        #[arg(value_name = "DIR")]
+        folder: PathBuf,
+        /// Lay out OMB's libexec/osu-micro-benchmarks/mpi tree below DIR instead
+        #[arg(long)]
+        libexec: bool,
+    },
+    /// Print the completions for a shell
+    Completions { shell: clap_complete::Shell },
+    /// Write the man pages to a folder, such as /usr/local/share/man/man1
+    ManPages {
         #[arg(value_name = "DIR")]
         folder: PathBuf,
     },
@@ -64,11 +78,19 @@ pub fn run() -> u8 {
             return job::run(Request::parse(&words[0].to_string_lossy(), &words[1..]));
         }
         Ok(Command::List) => output::print(
-            &benchmarks::names()
-                .flat_map(|name| [name, "\n"])
+            &benchmarks::all()
+                .flat_map(|benchmark| [benchmark.spec().name, "\n"])
                 .collect::<String>(),
         ),
-        Ok(Command::InstallLinks { folder }) => links::install(&folder).map_err(Failure::Run),
+        Ok(Command::InstallLinks { folder, libexec }) => {
+            links::install(&folder, libexec).map_err(Failure::Run)
+        }
+        Ok(Command::Completions { shell }) => {
+            output::print(&manuals::completions(Osu::command(), shell))
+        }
+        Ok(Command::ManPages { folder }) => {
+            manuals::write_pages(Osu::command(), &folder).map_err(Failure::Run)
+        }
         Err(help) if !help.use_stderr() => output::print(&help.render().to_string()),
         Err(_) if env::args_os().len() < 2 => {
             return job::run(Err("name a benchmark or a command (see --help)".into()));

@@ -3,15 +3,13 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::{Parser, ValueEnum};
+use clap::Parser;
 
+pub use super::choices::{BufferNum, Format, Fresh, PlotFormat, Synchronization, WindowKind};
+use super::shapes::{self, Counts, DerivedChoice, Neighborhood, Root};
 use super::values::{self, Datatypes, SizeRange};
-use crate::data::Init;
-use crate::engine::Percent;
-
-/// Flags that a benchmark takes only if its [`Spec`](crate::benchmarks::Spec) lists them.
-pub const OPTIONAL_FLAGS: [&str; 5] =
-    ["full", "mem_limit", "in_place", "buffer_num", "window_size"];
+use crate::data::{Datatype, Init};
+use crate::engine::{EventChoice, Percent};
 
 const BUFFERS: &str = "Buffer experiments";
 const OUTPUT: &str = "Output";
@@ -50,6 +48,9 @@ pub struct Options {
     /// Check every received byte, in a pass of its own after each timed loop
     #[arg(short = 'c', long)]
     pub validation: bool,
+    /// The same, and write each size's result to a new folder; OMB's -c log[:DIR]
+    #[arg(long, value_name = "DIR")]
+    pub validation_log: Option<PathBuf>,
     /// Unchecked operations before each checked one [default: 0]
     #[arg(short = 'u', long, value_name = "N", value_parser = values::count(0..=10), allow_negative_numbers = true)]
     pub validation_warmup: Option<u32>,
@@ -65,6 +66,54 @@ pub struct Options {
     /// Use MPI_IN_PLACE
     #[arg(short = 'l', long)]
     pub in_place: bool,
+    /// The root: fixed:RANK, or rotate for the next rank in each iteration [default: fixed:0]
+    #[arg(short = 'k', long, value_name = "ROOT", value_parser = shapes::root)]
+    pub root_rank: Option<Root>,
+    /// Calls of MPI_Test during the computation [default: 0]
+    #[arg(short = 't', long, value_name = "N", value_parser = shapes::counts, allow_negative_numbers = true)]
+    pub num_test_calls: Option<Counts>,
+    /// The neighbours: cart:DIMENSIONS:RADIUS, or graph:FILE with source,destination lines [default: cart:1:1]
+    #[arg(short = 'N', long, value_name = "SHAPE", value_parser = shapes::neighborhood)]
+    pub nhbr: Option<Neighborhood>,
+    /// Send a derived datatype: cont, vect:STRIDE:BLOCK, or indx:FILE with displacement,length lines
+    #[arg(short = 'D', long, value_name = "SHAPE", value_parser = shapes::derived)]
+    pub ddt: Option<DerivedChoice>,
+    /// Measure windows of 1, 2, 4 ... 128 messages, in place of -W
+    #[arg(short = 'V', long)]
+    pub vary_window: bool,
+    /// Pairs of ranks that take part [default: all]
+    #[arg(short = 'p', long, value_name = "N", value_parser = values::count(1..=u32::MAX), allow_negative_numbers = true)]
+    pub num_pairs: Option<u32>,
+    /// Whether to print message rates [default: 1]
+    #[arg(short = 'R', long, value_name = "0|1", value_parser = values::count(0..=1), allow_negative_numbers = true)]
+    pub print_rate: Option<u32>,
+    /// Partitions of a message [default: 8]
+    #[arg(short = 'q', long, value_name = "N", value_parser = values::count(1..=1 << 20), allow_negative_numbers = true)]
+    pub partitions: Option<u32>,
+    /// How the window is made [default: allocate; create in get_acc_latency]
+    #[arg(short = 'w', long, value_name = "KIND", ignore_case = true)]
+    pub win_options: Option<WindowKind>,
+    /// How operations are completed [default: flush; lock in get_acc_latency, pscw in put_bibw]
+    #[arg(short = 's', long, value_name = "MODE", ignore_case = true)]
+    pub sync_option: Option<Synchronization>,
+    /// Start MPI as a session
+    #[arg(short = 'I', long)]
+    pub session: bool,
+    /// Plot each size's iteration times, on standard error or in the working directory
+    #[arg(
+        short = 'G',
+        long,
+        value_name = "FORMAT,...",
+        value_delimiter = ',',
+        ignore_case = true
+    )]
+    pub graph: Vec<PlotFormat>,
+    /// Count events such as cycles or PAPI_TOT_INS in the timed loops, and write them to FILE
+    #[arg(short = 'P', long, value_name = "EVENT,...:FILE", value_parser = EventChoice::parse)]
+    pub papi: Option<EventChoice>,
+    /// The size of OMB's GPU work
+    #[arg(short = 'a', long, value_name = "N", value_parser = values::count(1..=u32::MAX), allow_negative_numbers = true)]
+    pub array_size: Option<u32>,
     /// Print the title line, which holds the version
     #[arg(short = 'v', long)]
     pub version: bool,
@@ -119,23 +168,64 @@ pub struct Options {
     /// Fail unless the ranks run on exactly N nodes
     #[arg(long, value_name = "N", value_parser = values::count(1..=u32::MAX), allow_negative_numbers = true, help_heading = LIMITS)]
     pub expect_nodes: Option<u32>,
+
+    /// The flags given that have no effect on this benchmark.
+    #[arg(skip)]
+    pub idle: Vec<String>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub enum BufferNum {
-    Single,
-    Multiple,
-}
+impl Options {
+    pub fn window_size(&self) -> u32 {
+        self.window_size.unwrap_or(64)
+    }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub enum Fresh {
-    Size,
-    Iteration,
-}
+    pub fn partitions(&self) -> u32 {
+        self.partitions.unwrap_or(8)
+    }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub enum Format {
-    Table,
-    Csv,
-    Jsonl,
+    /// The types of `-T`, each once.
+    pub fn datatypes(&self, default: Datatype) -> Vec<Datatype> {
+        let mut datatypes = Vec::new();
+        for datatype in self.datatypes.iter().flat_map(|entry| &entry.0) {
+            if !datatypes.contains(datatype) {
+                datatypes.push(*datatype);
+            }
+        }
+        if datatypes.is_empty() {
+            vec![default]
+        } else {
+            datatypes
+        }
+    }
+
+    /// `-t` as calls of `MPI_Test`.
+    pub fn test_calls(&self) -> Result<u32, String> {
+        match self.num_test_calls {
+            None => Ok(0),
+            Some(Counts(None, calls)) => Ok(calls),
+            Some(Counts(Some(first), second)) => Err(format!(
+                "-t {first}:{second}: expected one number of MPI_Test calls"
+            )),
+        }
+    }
+
+    /// `-t` as the sender's and receiver's threads or processes. One number is the receiver's.
+    pub fn helpers(
+        &self,
+        what: &str,
+        default: [u32; 2],
+        lone_sender: u32,
+    ) -> Result<[u32; 2], String> {
+        let Some(Counts(sender, receiver)) = self.num_test_calls else {
+            return Ok(default);
+        };
+        match sender
+            .into_iter()
+            .chain([receiver])
+            .find(|count| !(1..=127).contains(count))
+        {
+            Some(count) => Err(format!("-t: a rank has from 1 to 127 {what}, not {count}")),
+            None => Ok([sender.unwrap_or(lone_sender), receiver]),
+        }
+    }
 }

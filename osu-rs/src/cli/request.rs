@@ -6,10 +6,9 @@ use std::ffi::OsString;
 use clap::error::ErrorKind;
 use clap::parser::ValueSource;
 use clap::{ArgMatches, Command, CommandFactory, FromArgMatches};
-use osu_model::catalog;
 
-use super::options::{OPTIONAL_FLAGS, Options};
-use crate::benchmarks::{self, Benchmark};
+use super::options::Options;
+use crate::benchmarks::{self, Benchmark, Flags, Spec};
 use crate::output::title;
 
 /// A command line that parsed.
@@ -34,11 +33,17 @@ impl Request {
         let mut command = command(benchmark);
         let mut given = BTreeMap::from([("the benchmark".to_owned(), entry.name.to_owned())]);
 
-        let action = match command.try_get_matches_from_mut(attach_percentiles(arguments)) {
-            Ok(matches) => {
-                given.extend(flags_given(&command, &matches, entry)?);
-                let options =
+        let action = match command
+            .try_get_matches_from_mut(attach_percentiles(&name_validation_log(arguments)))
+        {
+            Ok(mut matches) => {
+                let (flags, idle) = flags_given(&command, &mut matches, &benchmark.spec())?;
+                given.extend(flags);
+                let mut options =
                     Options::from_arg_matches(&matches).map_err(|error| one_line(&error))?;
+                options.idle = idle;
+                options.validation = (options.validation || options.validation_log.is_some())
+                    && benchmark.spec().takes(Flags::VALIDATION);
                 if options.version {
                     Action::Print(title(entry) + "\n")
                 } else {
@@ -63,22 +68,43 @@ fn command(benchmark: &dyn Benchmark) -> Command {
         .bin_name(format!("osu-{}", spec.name.replace('_', "-")))
         .about(format!("OSU {}", spec.entry().title))
         .long_about(None)
-        .after_help(spec.class.to_string());
-    let unaccepted = OPTIONAL_FLAGS
-        .iter()
-        .filter(|flag| !spec.flags.contains(flag));
-    unaccepted.fold(command, |command, flag| {
-        command.mut_arg(flag, |argument| argument.hide(true))
+        .after_help(spec.defaults());
+    command.mut_args(|argument| {
+        let is_taken = spec.takes(Flags::of(argument.get_id().as_str()));
+        match (argument.get_short(), spec.name) {
+            (Some('t'), "latency_mt") => argument
+                .value_name("[SEND:]RECV")
+                .help("Threads of each rank [default: 1:2]"),
+            (Some('t'), "latency_mp") => argument
+                .value_name("[SEND:]RECV")
+                .help("Children of each rank [default: 2:2]"),
+            _ => argument.hide(!is_taken),
+        }
     })
 }
 
-/// Each flag on the command line with its value, unless the benchmark does not take one of them.
+/// The same without the hidden flags, which a shell would still offer.
+pub(super) fn accepted(benchmark: &dyn Benchmark) -> Command {
+    let full = command(benchmark);
+    Command::new("osu")
+        .about(full.get_about().cloned().unwrap_or_default())
+        .after_help(full.get_after_help().cloned().unwrap_or_default())
+        .args(
+            full.get_arguments()
+                .filter(|argument| !argument.is_hide_set()),
+        )
+}
+
+/// Each flag with its value, and the flags that have no effect.
+type FlagsGiven = (Vec<(String, String)>, Vec<String>);
+
+/// Refuses a flag that the benchmark does not take, and removes the idle ones from `matches`.
 fn flags_given(
     command: &Command,
-    matches: &ArgMatches,
-    entry: &catalog::Entry,
-) -> Result<Vec<(String, String)>, String> {
-    let mut given = Vec::new();
+    matches: &mut ArgMatches,
+    spec: &Spec,
+) -> Result<FlagsGiven, String> {
+    let (mut given, mut idle) = (Vec::new(), Vec::new());
     for argument in command.get_arguments() {
         let id = argument.get_id().as_str();
         if !matches.try_contains_id(id).unwrap_or(false)
@@ -91,23 +117,60 @@ fn flags_given(
             (None, Some(long)) => format!("--{long}"),
             _ => "the buffer placement".into(),
         };
-        if argument.is_hide_set() {
-            return Err(format!("{flag} does not apply to {}", entry.name));
-        }
         let values = matches
             .get_raw(id)
             .into_iter()
             .flatten()
             .filter(|_| argument.get_action().takes_values());
         given.push((
-            flag,
+            flag.clone(),
             values
                 .map(|value| value.to_string_lossy())
                 .collect::<Vec<_>>()
                 .join(","),
         ));
+        let group = Flags::of(id);
+        if spec.takes(group) {
+            continue;
+        }
+        if !spec.idle_flags.contains(group) {
+            let is_bound = group == Flags::COLD_CACHE && spec.takes(Flags::BUFFERS);
+            let why = if is_bound {
+                ", whose requests, windows or threads keep their addresses; try --fresh-buffers iteration"
+            } else {
+                ""
+            };
+            return Err(format!("{flag} does not apply to {}{why}", spec.name));
+        }
+        idle.push(flag);
+        // A switch must keep a value, so the caller turns that off.
+        if argument.get_action().takes_values() {
+            matches
+                .try_clear_id(id)
+                .map_err(|error| error.to_string())?;
+        }
     }
-    Ok(given)
+    Ok((given, idle))
+}
+
+/// Rewrites OMB's `-clog:DIR` and `--validation=log:DIR`, and `-c log:DIR`, as `--validation-log=DIR`.
+fn name_validation_log(arguments: &[OsString]) -> Vec<OsString> {
+    let rewrite = |value: &str| match value.strip_prefix("log")? {
+        "" => Some("--validation-log=validation_output".into()),
+        folder => Some(format!("--validation-log={}", folder.strip_prefix(':')?).into()),
+    };
+    let mut previous = "";
+    let words = arguments.iter().map(|word| {
+        let text = word.to_str().unwrap_or_default();
+        let apart = ["-c", "--validation"]
+            .contains(&std::mem::replace(&mut previous, text))
+            .then_some(text);
+        let value = apart
+            .or(text.strip_prefix("-c"))
+            .or(text.strip_prefix("--validation="));
+        value.and_then(rewrite).unwrap_or_else(|| word.clone())
+    });
+    words.collect()
 }
 
 /// Rewrites OMB's `-z50,99`, and the `-z 50,99` that people mean by it, as `-z=50,99`.

@@ -1,10 +1,12 @@
 //! What buffers hold: initial contents, and the data that `-c` sends and expects.
 
 mod bytes;
+mod derived;
 mod init;
 mod sums;
 
 pub use bytes::Stream;
+pub use derived::Derived;
 pub use init::Init;
 pub use sums::Series;
 

@@ -26,7 +26,14 @@ impl Figure {
     }
 
     /// The row of a size whose iterations, averaged over the ranks that took times, are `samples`.
-    pub(super) fn row(self, samples: &Distribution, ranks: Vec<RankRow>, asked: &[Percent]) -> Row {
+    /// `mean` makes the figure: theirs, or that of a loop without clock readings.
+    pub(super) fn row(
+        self,
+        mean: f64,
+        samples: &Distribution,
+        ranks: Vec<RankRow>,
+        asked: &[Percent],
+    ) -> Row {
         let mut metrics = BTreeMap::new();
         let mut set = |name: &str, value: f64| metrics.insert(name.to_owned(), value);
         let count = samples.count();
@@ -66,14 +73,16 @@ impl Figure {
             .iter()
             .filter_map(|rank| rank.first_iteration_us)
             .collect();
-        set(
-            metric::FIRST_ITERATION,
-            firsts.iter().sum::<f64>() / firsts.len() as f64,
-        );
+        if !firsts.is_empty() {
+            set(
+                metric::FIRST_ITERATION,
+                firsts.iter().sum::<f64>() / firsts.len() as f64,
+            );
+        }
 
         match self {
             Self::Latency { .. } => {
-                set(metric::LATENCY, samples.mean());
+                set(metric::LATENCY, mean);
             }
             Self::Bandwidth {
                 messages,
@@ -81,8 +90,8 @@ impl Figure {
             } => {
                 // Bytes a microsecond are megabytes a second.
                 let bytes = messages as f64 * bytes_each as f64;
-                set(metric::BANDWIDTH, bytes / samples.mean());
-                set(metric::MESSAGE_RATE, messages as f64 * 1e6 / samples.mean());
+                set(metric::BANDWIDTH, bytes / mean);
+                set(metric::MESSAGE_RATE, messages as f64 * 1e6 / mean);
                 for percent in asked {
                     // As in OMB, bandwidths ascend: P99 is a fast iteration.
                     let time = samples.nth(count + 1 - percent.position(count));

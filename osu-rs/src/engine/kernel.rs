@@ -17,6 +17,8 @@ pub enum Timing {
     /// Once an iteration, between `start` and `finish`, while a message is in flight. Readings
     /// are then one iteration apart, so `before` and `after` must do nothing.
     Chained,
+    /// By the kernel, which times the parts of an iteration.
+    Own,
 }
 
 /// One operation, prepared for one size on this rank.
@@ -29,6 +31,12 @@ pub trait Kernel {
     fn finish(&mut self) {}
     /// Untimed work after an iteration.
     fn after(&mut self) {}
+    /// Untimed work after a run of iterations.
+    fn end(&mut self) {}
+    /// With [`Timing::Own`]: the time of the iteration that has just finished.
+    fn own_seconds(&mut self, _iteration: u64) -> f64 {
+        unreachable!("the engine reads the clock")
+    }
 
     /// For `-c`: writes what this rank sends in a round.
     fn fill(&mut self, round: u64);
@@ -51,6 +59,8 @@ pub struct Stretch<'a> {
 pub trait Loops {
     fn takes_times(&self) -> bool;
     fn run(&mut self, stretch: Stretch);
+    /// As [`Kernel::end`].
+    fn end(&mut self);
     /// One checked iteration, after `unchecked` others.
     fn validate(&mut self, round: u64, unchecked: u32) -> Result<(), Mismatch>;
 }
@@ -73,6 +83,10 @@ impl<K: Kernel> Loops for K {
             Some(rotation) => run(self, first, count, seconds, || rotation.advance()),
             None => run(self, first, count, seconds, || {}),
         }
+    }
+
+    fn end(&mut self) {
+        Kernel::end(self);
     }
 
     fn validate(&mut self, round: u64, unchecked: u32) -> Result<(), Mismatch> {
@@ -110,10 +124,14 @@ fn run<K: Kernel>(
     let (bracketed, chained) = seconds.split_at_mut(bracketed);
     for (iteration, time) in (first..).zip(bracketed) {
         kernel.before(iteration);
-        let start = now();
+        let start = if K::TIMING == Timing::Own { 0.0 } else { now() };
         kernel.start();
         kernel.finish();
-        *time = now() - start;
+        *time = if K::TIMING == Timing::Own {
+            kernel.own_seconds(iteration)
+        } else {
+            now() - start
+        };
         kernel.after();
         progress::tick();
         between();

@@ -8,36 +8,57 @@ use osu_model::phase::Phase;
 use osu_model::record::{RankRow, Row};
 
 use super::distribution::Distribution;
-use super::runner::{Prepare, Runner};
-use super::{Figure, Layout, Schedule, Stock};
+use super::runner::{Counts, Prepare, Runner};
+use super::{Figure, Layout, Schedule, Stock, Trace};
 use crate::cli::options::Options;
 use crate::job::Control;
+use crate::plan::Lifetime;
 use crate::sys::Comm;
 
 /// What a benchmark measures with.
 pub struct Meter<'a> {
-    pub(super) control: &'a Control,
+    pub control: &'a Control,
     pub(super) comm: Comm,
     pub(super) options: &'a Options,
     pub(super) probe: &'a mut Probe,
     pub(super) stock: &'a mut Stock,
     pub(super) layout: Layout,
     pub(super) size: Option<u64>,
-    pub(super) schedule: Schedule,
+    pub(super) counts: &'a mut Counts,
+    pub schedule: Schedule,
+    /// Whether the figure comes from a loop that reads no clock, and the samples from a second.
+    /// Only rank 0 may take times then.
+    pub takes_span: bool,
 }
 
 /// A measurement, as one rank sees it.
+#[derive(Default)]
 pub struct Outcome {
     pub iterations: u64,
+    /// 0 if this rank takes no times.
+    pub own_mean_us: f64,
     /// On rank 0 only.
     pub row: Option<Row>,
+    /// On rank 0, with `-G`.
+    pub trace: Option<Trace>,
 }
 
 impl Meter<'_> {
     /// All ranks call this together.
     pub fn measure(&mut self, figure: Figure, prepare: Prepare) -> Outcome {
         let (control, schedule) = (self.control, self.schedule);
-        let mut runner = Runner::new(self.comm, self.size, self.layout, self.stock, prepare);
+        // New buffers for each iteration leave no span to time.
+        let mut span =
+            (self.takes_span && self.stock.policy.lifetime != Lifetime::Iteration).then_some(0.0);
+        let mut trace = (control.is_root() && !self.options.graph.is_empty()).then(Trace::default);
+        let mut runner = Runner::new(
+            self.comm,
+            self.size,
+            self.layout,
+            self.stock,
+            self.counts,
+            prepare,
+        );
         let takes_times = runner.takes_times();
         let scale = figure.microseconds_per_second();
         let mut own = OwnTimes {
@@ -63,28 +84,39 @@ impl Meter<'_> {
                 own.first = Some(first[0] * scale);
             }
             let start = Instant::now();
-            runner.run(Phase::Timed, batch, samples, !warms_up);
+            if let Some(seconds) = &mut span {
+                *seconds += runner.span(batch, !warms_up);
+            }
+            runner.run(Phase::Timed, batch, samples, !warms_up && span.is_none());
             elapsed += start.elapsed();
-            runner.tally.add_span(&before, &self.probe.read());
+            runner.counts.tally.add_span(&before, &self.probe.read());
 
             if takes_times {
                 samples.iter_mut().for_each(|sample| *sample *= scale);
                 own.add(samples);
             }
             control.average_on_root(batch as usize, samples, takes_times);
+            if let Some(trace) = &mut trace {
+                trace.extend(samples);
+            }
             if control.is_root() {
                 distribution.absorb(batch as usize)
             } else {
                 distribution.discard()
             }
             done += batch;
-            batch = match schedule.goal {
-                Some(_) => control
+            batch = match schedule.adapts() {
+                true => control
                     .decide(|| schedule.next_batch(done, elapsed, distribution.median_precision())),
-                None => schedule.next_batch(done, elapsed, None),
+                false => schedule.next_batch(done, elapsed, None),
             };
         }
 
+        if span.is_some() && schedule.warmup == 0 {
+            // The very first iteration was part of the span.
+            own.first = None;
+        }
+        let own_mean_us = own.total / done as f64;
         let times = if takes_times {
             own.into_row(done)
         } else {
@@ -92,11 +124,16 @@ impl Meter<'_> {
         };
         let ranks = control.gather(&RankRow {
             rank: self.comm.rank,
-            counters: runner.tally.counters(),
+            counters: runner.counts.tally.counters(),
             ..times
         });
         let row = ranks.map(|ranks| {
-            let mut row = figure.row(&distribution, ranks, &self.options.tail_lat);
+            let mut row = figure.row(
+                span.map_or(distribution.mean(), |seconds| seconds * scale / done as f64),
+                &distribution,
+                ranks,
+                &self.options.tail_lat,
+            );
             row.metrics
                 .insert(metric::WARMUP_ITERATIONS.to_owned(), schedule.warmup as f64);
             Row {
@@ -106,7 +143,9 @@ impl Meter<'_> {
         });
         Outcome {
             iterations: done,
+            own_mean_us,
             row,
+            trace,
         }
     }
 }

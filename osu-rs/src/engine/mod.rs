@@ -3,6 +3,7 @@
 //! Measuring code never prints. It hands record lines to a [`Recorder`].
 
 mod distribution;
+mod events;
 mod figure;
 pub mod huge_pages;
 mod kernel;
@@ -12,29 +13,36 @@ mod rotation;
 mod runner;
 mod schedule;
 mod stock;
+mod trace;
 mod validation;
 
 use std::collections::HashMap;
 
 pub use distribution::{EXACT_SAMPLES, Percent};
+pub use events::{EventChoice, Events};
 pub use figure::Figure;
-pub use kernel::{Kernel, Loops, Timing};
+pub use kernel::{Kernel, Loops, Stretch, Timing};
 pub use meter::{Meter, Outcome};
-use osu_host::Probe;
+use osu_host::{Probe, Tally};
 use osu_model::metric;
 use osu_model::phase::Phase;
+use runner::Counts;
 pub use schedule::{Goal, Schedule};
 pub use stock::{Buffers, Layout, Policy, Stock};
+pub use trace::Trace;
 
+use crate::benchmarks::Sizes;
 use crate::data::Datatype;
 use crate::failure::Failure;
 use crate::job::{Control, Recorder};
+use crate::output::Details;
 use crate::plan::{Plan, Sweep};
 
 /// Runs every sweep of the plan. All ranks call this together, and get the same result.
 pub fn run(
     plan: &Plan,
     policy: Policy,
+    events: Events,
     control: &Control,
     recorder: &mut Recorder,
 ) -> Result<(), Failure> {
@@ -44,7 +52,11 @@ pub fn run(
         control,
         stock,
         probe: Probe::open(),
-        counts: HashMap::new(),
+        counts: Counts {
+            tally: Tally::default(),
+            events,
+        },
+        iterations: HashMap::new(),
     };
     plan.sweeps
         .iter()
@@ -52,12 +64,14 @@ pub fn run(
 }
 
 struct Engine<'a> {
-    plan: &'a Plan,
+    plan: &'a Plan<'a>,
     control: &'a Control,
     stock: Stock,
     probe: Probe,
     /// The iterations that the first pass ran, which later passes repeat so as to be comparable.
-    counts: HashMap<(Datatype, usize), u64>,
+    /// By datatype, window and size.
+    iterations: HashMap<(Datatype, usize, usize), u64>,
+    counts: Counts,
 }
 
 impl Engine<'_> {
@@ -79,14 +93,17 @@ impl Engine<'_> {
         let Self { plan, control, .. } = *self;
         let case = plan.case(sweep, size);
         let mut schedule = plan.schedule(size);
-        if let Some(&iterations) = self.counts.get(&(sweep.datatype, size)) {
+        let key = (sweep.datatype, sweep.window, size);
+        if let Some(&iterations) = self.iterations.get(&key) {
             schedule = Schedule {
                 iterations,
                 goal: None,
                 ..schedule
             };
         }
-        marks::enter(Phase::Setup, Some(size as u64), None);
+        let size = (plan.spec.sizes != Sizes::Absent).then_some(size as u64);
+        marks::enter(Phase::Setup, size, None);
+        self.counts.tally = Tally::default();
         let mut meter = Meter {
             control,
             comm: plan.comm,
@@ -94,27 +111,56 @@ impl Engine<'_> {
             probe: &mut self.probe,
             stock: &mut self.stock,
             layout: plan.benchmark.layout(&case),
-            size: Some(size as u64),
+            size,
+            counts: &mut self.counts,
             schedule,
+            takes_span: false,
         };
-        let Outcome { iterations, row } = plan.benchmark.measure(&case, &mut meter);
-        self.counts.insert((sweep.datatype, size), iterations);
+        let Outcome {
+            iterations,
+            row,
+            trace,
+            ..
+        } = plan.benchmark.measure(&case, &mut meter);
+        self.iterations.insert(key, iterations);
+        let events = plan
+            .options
+            .papi
+            .as_ref()
+            .and_then(|_| control.gather(&self.counts.events.take()))
+            .unwrap_or_default();
 
         let checked = schedule.warmup + iterations;
         let wrong = plan
             .options
             .validation
-            .then(|| validation::validate(control, plan.benchmark, &case, checked));
+            .then(|| validation::validate(control, plan.benchmark, &case, checked))
+            .flatten();
         control.decide(|| {
             let mut row = row.expect("rank 0 has the row");
             if let Some(wrong) = &wrong {
-                row.metrics
-                    .insert(metric::VALIDATION_PASSED.to_owned(), wrong.is_none().into());
+                row.metrics.insert(
+                    metric::VALIDATION_PASSED.to_owned(),
+                    wrong.is_empty().into(),
+                );
             }
-            recorder.row(row)?;
-            wrong
-                .flatten()
-                .map_or(Ok(()), |wrong| Err(Failure::Validation(wrong)))
+            if plan.setup.derived.is_some() {
+                row.metrics
+                    .insert(metric::TRANSMIT_SIZE.to_owned(), case.transmitted() as f64);
+            }
+            for (event, count) in events.iter().flatten() {
+                *row.metrics.entry(metric::event(event)).or_default() += *count as f64;
+            }
+            let earliest = wrong.iter().flatten().next().cloned();
+            recorder.row(
+                row,
+                Details {
+                    trace,
+                    events,
+                    wrong,
+                },
+            )?;
+            earliest.map_or(Ok(()), |wrong| Err(Failure::Validation(wrong)))
         })
     }
 }

@@ -5,12 +5,18 @@ use osu_model::phase::Phase;
 
 use super::kernel::{Loops, Stretch};
 use super::rotation::Rotation;
-use super::{Buffers, Layout, Stock, marks};
+use super::{Buffers, Events, Layout, Stock, marks};
 use crate::plan::Lifetime;
-use crate::sys::Comm;
+use crate::sys::{Comm, now};
 
 /// Prepares a kernel on the given buffers.
 pub type Prepare<'a> = &'a dyn Fn(&Buffers) -> Box<dyn Loops>;
+
+/// What the kernel of the operating system counts over all the loops of a size.
+pub struct Counts {
+    pub tally: Tally,
+    pub events: Events,
+}
 
 /// A kernel on its buffers.
 pub struct Runner<'a> {
@@ -23,7 +29,7 @@ pub struct Runner<'a> {
     kernel: Option<Box<dyn Loops>>,
     rotation: Option<Rotation>,
     next_iteration: u64,
-    pub tally: Tally,
+    pub counts: &'a mut Counts,
 }
 
 impl<'a> Runner<'a> {
@@ -32,9 +38,9 @@ impl<'a> Runner<'a> {
         size: Option<u64>,
         layout: Layout,
         stock: &'a mut Stock,
+        counts: &'a mut Counts,
         prepare: Prepare<'a>,
     ) -> Self {
-        let tally = Tally::default();
         let mut runner = Self {
             comm,
             size,
@@ -44,7 +50,7 @@ impl<'a> Runner<'a> {
             kernel: None,
             rotation: None,
             next_iteration: 0,
-            tally,
+            counts,
         };
         runner.take_buffers();
         runner
@@ -80,34 +86,73 @@ impl<'a> Runner<'a> {
         }
     }
 
+    /// Runs `count` timed iterations between two clock readings, and gives their seconds.
+    pub fn span(&mut self, count: u64, synchronize: bool) -> f64 {
+        self.within(
+            Phase::Timed,
+            count,
+            synchronize,
+            |kernel, first, rotation| {
+                let start = now();
+                kernel.run(Stretch {
+                    first,
+                    count,
+                    seconds: &mut [],
+                    rotation,
+                });
+                now() - start
+            },
+        )
+    }
+
     fn stretch(&mut self, phase: Phase, count: u64, seconds: &mut [f64], synchronize: bool) {
+        self.within(phase, count, synchronize, |kernel, first, mut rotation| {
+            let timed = seconds.len() as u64;
+            for (first, count, seconds) in [
+                (first, timed, seconds),
+                (first + timed, count - timed, &mut []),
+            ] {
+                if count > 0 {
+                    kernel.run(Stretch {
+                        first,
+                        count,
+                        seconds,
+                        rotation: rotation.as_deref_mut(),
+                    });
+                }
+            }
+        });
+    }
+
+    /// Marks and counts a phase, in which `run` makes `count` iterations from the one that it is given.
+    fn within<T>(
+        &mut self,
+        phase: Phase,
+        count: u64,
+        synchronize: bool,
+        run: impl FnOnce(&mut dyn Loops, u64, Option<&mut Rotation>) -> T,
+    ) -> T {
         let kernel = self.kernel.as_mut().expect("a kernel is prepared");
-        let (first, timed) = (self.next_iteration, seconds.len() as u64);
+        let Counts { tally, events } = &mut *self.counts;
         // Before the barrier, inside which a rank may already receive its first message.
         let before = Usage::now();
+        if phase == Phase::Timed {
+            events.start();
+        }
         marks::enter(phase, self.size, Some(count));
         if synchronize {
             self.comm.barrier();
         }
-        for (first, count, seconds) in [
-            (first, timed, seconds),
-            (first + timed, count - timed, &mut []),
-        ] {
-            if count > 0 {
-                kernel.run(Stretch {
-                    first,
-                    count,
-                    seconds,
-                    rotation: self.rotation.as_mut(),
-                });
-            }
-        }
+        let result = run(kernel.as_mut(), self.next_iteration, self.rotation.as_mut());
+        kernel.end();
         marks::enter(Phase::Setup, self.size, None);
-        let after = Usage::now();
-        match phase {
-            Phase::Timed => self.tally.add_timed(&before, &after),
-            _ => self.tally.add_warmup(&before, &after),
+        if phase == Phase::Timed {
+            events.stop();
+            tally.add_timed(&before, &Usage::now());
+        } else {
+            tally.add_warmup(&before, &Usage::now());
         }
         self.next_iteration += count;
+        result
     }
 }

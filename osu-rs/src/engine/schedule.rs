@@ -14,6 +14,8 @@ pub struct Schedule {
     /// The count, or with a `goal` the most.
     pub iterations: u64,
     pub goal: Option<Goal>,
+    /// How long a batch may last, for ranks that see no progress within one.
+    pub longest_batch: Option<Duration>,
 }
 
 /// `--precision` and `--max-time`.
@@ -24,9 +26,17 @@ pub struct Goal {
 }
 
 impl Schedule {
+    /// Whether the batches depend on what rank 0 has measured.
+    pub fn adapts(&self) -> bool {
+        self.goal.is_some() || self.longest_batch.is_some()
+    }
+
     /// The length of the next batch, or 0. Ranks stop to combine their samples between batches.
     pub fn next_batch(&self, done: u64, elapsed: Duration, precision: Option<f64>) -> u64 {
-        let left = (self.iterations - done).min(EXACT_SAMPLES as u64);
+        let mut left = (self.iterations - done).min(EXACT_SAMPLES as u64);
+        if let Some(longest) = self.longest_batch {
+            left = left.min(((done as f64 * longest.div_duration_f64(elapsed)) as u64).max(1));
+        }
         let Some(goal) = self.goal else { return left };
         if done == 0 {
             return left.min(FEWEST_FOR_PRECISION / 2);
@@ -57,6 +67,7 @@ mod tests {
             warmup: 0,
             iterations: 1_000_007,
             goal: None,
+            longest_batch: None,
         };
         let batches =
             [0, 1_000_000, 1_000_007].map(|done| schedule.next_batch(done, SECOND, Some(0.0)));
@@ -73,6 +84,7 @@ mod tests {
             warmup: 0,
             iterations: u64::MAX,
             goal,
+            longest_batch: None,
         };
         assert_eq!(schedule.next_batch(8, SECOND, Some(0.5)), 8);
         assert_eq!(schedule.next_batch(64, SECOND, Some(1.1)), 64);

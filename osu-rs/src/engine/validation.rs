@@ -5,13 +5,13 @@ use crate::benchmarks::{Benchmark, Case};
 use crate::data::Mismatch;
 use crate::job::Control;
 
-/// Checks `iterations` iterations. On rank 0, describes the first wrong byte if there was one.
+/// Checks `iterations` iterations. On rank 0, describes each rank's first wrong byte, earliest first.
 pub fn validate(
     control: &Control,
     benchmark: &dyn Benchmark,
     case: &Case,
     iterations: u64,
-) -> Option<String> {
+) -> Option<Vec<String>> {
     let (case, rounds_per_iteration) = benchmark.validation(case);
     let mut kernel = benchmark.kernel(&case, &Buffers::apart(benchmark.layout(&case)));
     let unchecked = case.options.validation_warmup.unwrap_or(0);
@@ -23,8 +23,11 @@ pub fn validate(
             first_wrong.or(wrong.map(|mismatch| (round / rounds_per_iteration, mismatch)));
     }
     let findings = control.gather(&first_wrong)?.into_iter().enumerate();
-    let findings = findings.filter_map(|(rank, finding)| Some((rank, finding?)));
-    let (
+    let mut findings: Vec<_> = findings
+        .filter_map(|(rank, finding)| Some((rank, finding?)))
+        .collect();
+    findings.sort_by_key(|(_, (iteration, _))| *iteration);
+    let describe = |(
         rank,
         (
             iteration,
@@ -34,11 +37,13 @@ pub fn validate(
                 found,
             },
         ),
-    ) = findings.min_by_key(|(_, (iteration, _))| *iteration)?;
-    Some(format!(
-        "validation failed on rank {rank} at size {} ({}): offset {offset} holds 0x{found:02x} \
-         and should hold 0x{expected:02x}, in checked iteration {iteration}",
-        case.bytes(),
-        case.datatype.name(),
-    ))
+    )| {
+        format!(
+            "validation failed on rank {rank} at size {} ({}): offset {offset} holds 0x{found:02x} \
+             and should hold 0x{expected:02x}, in checked iteration {iteration}",
+            case.bytes(),
+            case.datatype.name(),
+        )
+    };
+    Some(findings.into_iter().map(describe).collect())
 }

@@ -56,6 +56,7 @@ fn bytes_needed(plan: &Plan, sweep: &Sweep, policy: &Policy) -> u64 {
     measured
         .into_iter()
         .chain(checked.into_iter().flatten())
+        .chain([benchmark.library_bytes(&case)])
         .fold(samples, |sum, len| sum.saturating_add(len as u64))
 }
 

@@ -9,7 +9,7 @@ pub mod progress;
 mod recorder;
 mod survey;
 
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 pub use control::Control;
 pub use endings::abort;
@@ -18,16 +18,18 @@ use osu_model::phase::Phase;
 use osu_model::record::Run;
 pub use recorder::Recorder;
 
+use crate::benchmarks::Site;
 use crate::cli::{Action, Request};
-use crate::engine::{self, marks};
+use crate::engine::{self, Events, marks};
 use crate::failure::{Failure, tell_error};
 use crate::output;
 use crate::plan::Plan;
-use crate::sys::Comm;
+use crate::sys::{self, Comm, Runtime};
 
 /// Carries out this rank's request together with the other ranks, and gives the exit status.
 pub fn run(request: Result<Request, String>) -> u8 {
     let launch = Launch::detect();
+    let (mut wants_session, mut wants_threads) = (false, false);
     match (&request, &launch) {
         // With no other rank to agree with, these need no MPI, which may not even start here.
         (Err(error), None) => return conclude(Err(Failure::Usage(error.clone())), true),
@@ -40,11 +42,12 @@ pub fn run(request: Result<Request, String>) -> u8 {
         ) => return conclude(output::print(text), true),
         (
             Ok(Request {
-                action: Action::Run(_, options),
+                action: Action::Run(benchmark, options),
                 ..
             }),
             _,
         ) => {
+            (wants_session, wants_threads) = (options.session, benchmark.spec().needs_threads);
             if let Some(timeout) = options.timeout {
                 progress::watch(timeout, launch.as_ref().map_or(0, |launch| launch.rank));
             }
@@ -52,14 +55,24 @@ pub fn run(request: Result<Request, String>) -> u8 {
         _ => {}
     }
 
-    let universe = mpi::initialize().expect("MPI is started once");
-    let comm = Comm::world(&universe);
+    let start = Instant::now();
+    let runtime = Runtime::start(wants_session, wants_threads);
+    let start_up_seconds = start.elapsed().as_secs_f64();
+    let comm = Comm::world(&runtime);
     endings::abort_on_panic(comm.rank);
     marks::enter(Phase::Setup, None, None);
     let status = refuse_wrong_launcher(launch, comm).unwrap_or_else(|| {
-        let control = Control::new(&universe.world());
-        let result = agreement::agree(&control, request)
-            .and_then(|action| carry_out(action, comm, &control));
+        let control = Control::new(&runtime.world);
+        let result = agreement::agree(&control, request).and_then(|action| {
+            let site = Site {
+                comm,
+                hosts: survey::hosts(&control),
+                has_threads: runtime.has_threads,
+                library: library::describe().name,
+                start_up_seconds,
+            };
+            carry_out(action, &site, &control)
+        });
         conclude(result, control.is_root())
     });
     marks::enter(Phase::Finalize, None, None);
@@ -78,15 +91,20 @@ fn refuse_wrong_launcher(launch: Option<Launch>, comm: Comm) -> Option<u8> {
     Some(conclude(Err(Failure::Run(mismatch)), speaks))
 }
 
-fn carry_out(action: Action, comm: Comm, control: &Control) -> Result<(), Failure> {
+fn carry_out(action: Action, site: &Site, control: &Control) -> Result<(), Failure> {
     let plan = match action {
         Action::Print(text) => return control.decide(|| output::print(&text)),
-        Action::Run(benchmark, options) => {
-            Plan::new(benchmark, *options, comm).map_err(Failure::Usage)?
+        Action::Run(_, options) if options.session && !sys::has_sessions() => {
+            return Err(site.lacks("sessions (-I)", "MPI_Session_init").into());
         }
+        Action::Run(benchmark, options) => Plan::new(benchmark, *options, site, control)?,
     };
-    let run = survey::survey(control, comm.rank);
+    let run = survey::survey(control, site.comm.rank);
     let policy = memory::provide(control, &plan)?;
+    let events = match &plan.options.papi {
+        Some(choice) => control.all_succeed(Events::open(&choice.events))?,
+        None => Events::default(),
+    };
     let mut recorder = Recorder::default();
     let opened = control.decide(|| {
         let run = run.expect("rank 0 has the survey");
@@ -95,7 +113,7 @@ fn carry_out(action: Action, comm: Comm, control: &Control) -> Result<(), Failur
         recorder.warn(&plan.warnings)
     });
     progress::start_up_is_over();
-    let result = opened.and_then(|()| engine::run(&plan, policy, control, &mut recorder));
+    let result = opened.and_then(|()| engine::run(&plan, policy, events, control, &mut recorder));
     control.decide(|| recorder.close(result))
 }
 

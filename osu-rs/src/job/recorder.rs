@@ -6,10 +6,11 @@ use osu_host::diagnosis::{self, Diagnosis};
 use osu_model::record::{Row, Run, Status, Table, Warning};
 
 use super::{endings, unix_time};
+use crate::benchmarks::Sizes;
 use crate::cli::options::Options;
 use crate::engine::Policy;
 use crate::failure::Failure;
-use crate::output::{Output, TableLayout};
+use crate::output::{Details, Extras, Output, TableLayout};
 use crate::plan::{Plan, Sweep};
 use crate::sys::Pages;
 
@@ -20,10 +21,12 @@ pub struct Recorder {
     run: Run,
     table: Table,
     diagnosis: Diagnosis,
+    extras: Extras,
 }
 
 impl Recorder {
     pub fn open(&mut self, options: &Options, run: Run) -> Result<(), Failure> {
+        self.extras = Extras::open(options)?;
         let output = self
             .output
             .insert(Arc::new(Mutex::new(Output::open(options)?)));
@@ -51,14 +54,14 @@ impl Recorder {
             table: self.table.table + 1,
             benchmark: plan.spec.name.to_owned(),
             pass: sweep.pass.clone(),
-            datatype: Some(sweep.datatype.name().to_owned()),
+            datatype: (plan.spec.sizes != Sizes::Absent).then(|| sweep.datatype.name().to_owned()),
             settings,
         };
         self.output()
             .table(&self.table, TableLayout::new(plan, sweep))
     }
 
-    pub fn row(&mut self, row: Row) -> Result<(), Failure> {
+    pub fn row(&mut self, row: Row, details: Details) -> Result<(), Failure> {
         let mut row = Row {
             table: self.table.table,
             time: unix_time(),
@@ -71,7 +74,9 @@ impl Recorder {
         }
         diagnosis::summarize(&self.run, &mut row);
         self.diagnosis.observe(&self.run, &self.table, &row);
-        self.output().row(row)
+        let size = row.size;
+        self.output().row(row)?;
+        self.extras.add(&self.table, size, details)
     }
 
     /// Closes the record, if it was opened, and gives the job's result.
@@ -79,7 +84,9 @@ impl Recorder {
         if self.output.is_none() {
             return result;
         }
-        let result = result.and(self.warn(&self.diagnosis.warnings()));
+        let result = result
+            .and(self.extras.close())
+            .and(self.warn(&self.diagnosis.warnings()));
         let status = match &result {
             Ok(()) => Status::Complete,
             Err(Failure::Validation(_)) => Status::Failed,

@@ -45,6 +45,22 @@ pub fn survey(control: &Control, rank: u32) -> Option<Run> {
     })
 }
 
+/// Each rank's host, numbered in the order of the processor names.
+pub fn hosts(control: &Control) -> Vec<u32> {
+    control.judge(
+        &mpi::environment::processor_name().unwrap_or_default(),
+        |names| {
+            let mut sorted = names.clone();
+            sorted.sort_unstable();
+            sorted.dedup();
+            names
+                .iter()
+                .map(|name| sorted.partition_point(|other| other < name) as u32)
+                .collect()
+        },
+    )
+}
+
 /// Numbers the nodes in order of their lowest rank.
 fn place(all: &[Description]) -> (Vec<Node>, Vec<Rank>) {
     let mut nodes = Vec::new();

@@ -1,12 +1,18 @@
 //! Writes record lines to standard output, in the chosen format, and to the record file.
 
+mod columns;
+mod extras;
+mod plot;
 mod sink;
 mod table;
 
+pub use columns::Columns;
+pub use extras::{Details, Extras};
 use osu_model::record::{End, Line, Row, Run, Status, Table, Warning};
 use osu_model::tidy;
 use sink::Sink;
-pub use table::{Columns, TableLayout, title};
+use table::Grid;
+pub use table::{TableLayout, title};
 
 use crate::cli::options::{Format, Options};
 use crate::failure::{Failure, tell};
@@ -23,6 +29,7 @@ pub struct Output {
     file: Option<Sink>,
     table: Table,
     layout: TableLayout,
+    grid: Grid,
     rows: u64,
     closed: bool,
 }
@@ -36,6 +43,7 @@ impl Output {
             file: options.output.as_deref().map(Sink::create).transpose()?,
             table: Table::default(),
             layout: TableLayout::default(),
+            grid: Grid::default(),
             rows: 0,
             closed: false,
         })
@@ -86,8 +94,8 @@ impl Output {
         let text = match (self.format, line) {
             (Format::Jsonl, _) => line.to_json().into_bytes(),
             (Format::Csv, _) => self.csv(line).expect("writing to memory succeeds"),
-            (Format::Table, Line::Table(_)) => self.layout.head().into_bytes(),
-            (Format::Table, Line::Row(row)) => self.layout.row(row).into_bytes(),
+            (Format::Table, Line::Table(_)) => self.layout.head.clone().into_bytes(),
+            (Format::Table, Line::Row(row)) => self.layout.row(row, &mut self.grid).into_bytes(),
             (Format::Table, _) => Vec::new(),
         };
         saved.and(self.standard.write(text))

@@ -4,9 +4,10 @@ use std::ffi::c_int;
 
 use mpi::ffi::{self, MPI_Comm};
 use mpi::raw::AsRaw;
-use mpi::topology::{Communicator, SimpleCommunicator};
+use mpi::topology::Communicator;
 
-use super::{Message, succeed};
+use super::optional::call_counted;
+use super::{Message, Runtime, succeed};
 
 /// A communicator that lasts as long as the job, with its rank and size looked up once.
 #[derive(Clone, Copy)]
@@ -17,8 +18,7 @@ pub struct Comm {
 }
 
 impl Comm {
-    pub fn world(_initialized: &mpi::environment::Universe) -> Self {
-        let world = SimpleCommunicator::world();
+    pub fn world(Runtime { world, .. }: &Runtime) -> Self {
         Self {
             raw: world.as_raw(),
             rank: world.rank() as u32,
@@ -34,29 +34,67 @@ impl Comm {
 
     #[inline(always)]
     pub fn send(&self, message: &Message, to: u32, tag: c_int) {
-        let (address, element) = (message.address(), message.element.raw);
+        let (at, element, to) = (message.address(), message.element.raw, to as c_int);
         // SAFETY: the message's memory outlives this blocking call.
-        let code =
-            unsafe { ffi::MPI_Send(address, message.count, element, to as c_int, tag, self.raw) };
-        succeed("MPI_Send", code);
+        unsafe {
+            call_counted!(MPI_Send, message.count, |n| (
+                at, n, element, to, tag, self.raw
+            ))
+        }
     }
 
     #[inline(always)]
     pub fn receive(&self, message: &Message, from: u32, tag: c_int) {
-        let (address, element) = (message.address(), message.element.raw);
+        let (at, element, from) = (message.address(), message.element.raw, from as c_int);
         // SAFETY: the message's memory outlives this blocking call, and Rust holds no reference
         // to it outside `with_bytes`.
-        let code = unsafe {
-            ffi::MPI_Recv(
-                address,
-                message.count,
-                element,
-                from as c_int,
-                tag,
-                self.raw,
-                ffi::RSMPI_STATUS_IGNORE,
-            )
-        };
-        succeed("MPI_Recv", code);
+        unsafe {
+            let status = ffi::RSMPI_STATUS_IGNORE;
+            call_counted!(MPI_Recv, message.count, |n| (
+                at, n, element, from, tag, self.raw, status
+            ));
+        }
+    }
+}
+
+/// What another thread needs to exchange a pair of messages.
+pub struct Line<'a> {
+    comm: Comm,
+    outgoing: &'a Message,
+    incoming: &'a Message,
+}
+
+// SAFETY: a line only reads its messages' addresses and counts, and its thread changes no
+// reference count. `Line::lend` keeps the owning thread from sliding or touching the memory.
+unsafe impl Send for Line<'_> {}
+
+impl Line<'_> {
+    /// Hands `work` a line for each outgoing and incoming message. `Send` keeps the buffers
+    /// themselves out of it. MPI must have been started for threads.
+    pub fn lend(comm: Comm, pairs: &[[Message; 2]], work: impl FnOnce(Vec<Line>) + Send) {
+        work(
+            pairs
+                .iter()
+                .map(|[outgoing, incoming]| Line {
+                    comm,
+                    outgoing,
+                    incoming,
+                })
+                .collect(),
+        );
+    }
+
+    pub fn barrier(&self) {
+        self.comm.barrier();
+    }
+
+    #[inline(always)]
+    pub fn send(&self, to: u32, tag: c_int) {
+        self.comm.send(self.outgoing, to, tag);
+    }
+
+    #[inline(always)]
+    pub fn receive(&self, from: u32, tag: c_int) {
+        self.comm.receive(self.incoming, from, tag);
     }
 }

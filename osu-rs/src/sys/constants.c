@@ -6,6 +6,14 @@ const MPI_Datatype OSU_CHAR = MPI_CHAR;
 const MPI_Datatype OSU_SIGNED_CHAR = MPI_SIGNED_CHAR;
 const MPI_Datatype OSU_INT = MPI_INT;
 void *const OSU_IN_PLACE = MPI_IN_PLACE;
+const int OSU_LOCK_SHARED = MPI_LOCK_SHARED;
+const int OSU_LOCK_EXCLUSIVE = MPI_LOCK_EXCLUSIVE;
+
+/* A variable in some libraries. */
+const int *osu_unweighted(void)
+{
+    return MPI_UNWEIGHTED;
+}
 
 /* Rust's runtime replaces a closed standard output with /dev/null, where results would vanish. */
 int osu_stdout_was_closed;

@@ -5,20 +5,31 @@
 #![allow(unsafe_code)]
 
 mod buffer;
-mod collective;
+pub mod collective;
 mod comm;
+mod datatype;
+mod events;
+mod graph;
 mod message;
+mod one_sided;
+mod optional;
 mod process;
 mod requests;
+mod runtime;
 
 use std::ffi::c_int;
 
 pub use buffer::{Buffer, Mapping, Pages, page_size};
-pub use collective::Reduction;
-pub use comm::Comm;
-pub use message::{MAX_COUNT, Message, Type};
-pub use process::{abort_job, exit_now, is_ignored, now, stdout_was_closed};
-pub use requests::Window;
+pub use comm::{Comm, Line};
+pub use datatype::Type;
+pub use events::open_counter;
+pub use graph::{Graph, grid_extents};
+pub use message::{MAX_COUNT, Message};
+pub use one_sided::{Exposure, Lock, RemoteWindow};
+pub use optional::has_call;
+pub use process::{Sleeper, abort_job, exit_now, is_ignored, now, stdout_was_closed};
+pub use requests::{Partitioned, Request, Window};
+pub use runtime::{Runtime, has_sessions};
 
 /// Stops at an error code. The panic hook turns that into `MPI_Abort`.
 #[inline(always)]

@@ -1,4 +1,4 @@
-//! The clock, and ways to end a rank.
+//! The clock, forks, and ways to end a rank.
 
 use std::ffi::c_int;
 
@@ -44,5 +44,36 @@ pub fn is_ignored(signal: c_int) -> bool {
     unsafe {
         libc::sigaction(signal, std::ptr::null(), action.as_mut_ptr());
         action.assume_init().sa_sigaction == libc::SIG_IGN
+    }
+}
+
+/// A forked copy of this process that only sleeps. Dropping it ends it.
+pub struct Sleeper(libc::pid_t);
+
+impl Sleeper {
+    pub fn fork(seconds: u32) -> std::io::Result<Self> {
+        // SAFETY: the child makes only calls that are safe after a fork in a threaded process.
+        unsafe {
+            match libc::fork() {
+                -1 => Err(std::io::Error::last_os_error()),
+                0 => {
+                    libc::sleep(seconds);
+                    libc::_exit(0)
+                }
+                child => Ok(Self(child)),
+            }
+        }
+    }
+}
+
+impl Drop for Sleeper {
+    fn drop(&mut self) {
+        // SAFETY: the calls touch no memory. A child that the first finds running is still ours.
+        unsafe {
+            if libc::waitpid(self.0, std::ptr::null_mut(), libc::WNOHANG) == 0 {
+                libc::kill(self.0, libc::SIGKILL);
+                libc::waitpid(self.0, std::ptr::null_mut(), 0);
+            }
+        }
     }
 }

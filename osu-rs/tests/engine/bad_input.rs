@@ -20,7 +20,7 @@ fn bad_values_are_refused_by_name() {
         ("latency -u 11", "'11'"),
         ("latency -b many", "'many'"),
         ("latency -f", "--full"),
-        ("latency -q", "'-q'"),
+        ("latency -y", "'-y'"),
         ("latency --format xml", "'xml'"),
         ("latency --passes zero,warm", "'warm'"),
         ("latency --passes zero --recv-init ones", "--recv-init"),
@@ -58,13 +58,6 @@ fn plans_that_cannot_be_honoured_are_refused_once_for_the_job() {
     ] {
         osu(arguments).run().refuses(2, &[named]);
     }
-}
-
-#[test]
-fn a_count_beyond_an_int_is_refused_with_the_limit() {
-    osu("latency -m 2G:2G")
-        .run()
-        .refuses(2, &["2147483648", "2147483647"]);
 }
 
 #[test]

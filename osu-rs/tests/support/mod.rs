@@ -6,7 +6,7 @@ pub mod spy;
 
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
-use std::sync::Mutex;
+use std::sync::{LazyLock, Mutex};
 
 use osu_model::record::{End, Line, Row, Run, Table};
 use spy::Call;
@@ -21,6 +21,10 @@ static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
 pub fn mpirun() -> String {
     std::env::var("OSU_TEST_MPIRUN").unwrap_or_else(|_| "mpirun".into())
 }
+
+/// Whether the library has MPI 4's large counts, sessions and partitions.
+pub static IS_MPI_4: LazyLock<bool> =
+    LazyLock::new(|| osu("hello").record().run.library.standard.as_str() >= "4");
 
 /// A job to launch. It runs in an empty folder of its own.
 pub struct Job {
@@ -37,7 +41,7 @@ pub fn osu(arguments: &str) -> Job {
     Job {
         launcher: Some(mpirun()),
         groups,
-        variables: Vec::new(),
+        variables: vec![format!("LD_PRELOAD={}", spy::YIELD.display())],
         folder: TempDir::new().unwrap(),
     }
 }

@@ -6,14 +6,19 @@ use std::sync::LazyLock;
 use std::{fmt, fs};
 
 /// The interposer, compiled once a test run against the MPI under test.
-pub static LIBRARY: LazyLock<PathBuf> = LazyLock::new(|| {
+pub static LIBRARY: LazyLock<PathBuf> = LazyLock::new(|| compile("interposer", ".c"));
+/// Only its part that makes MPICH yield when idle.
+pub static YIELD: LazyLock<PathBuf> = LazyLock::new(|| compile("yield", "/yield.c"));
+
+/// Builds a library from the sources whose paths have this ending.
+fn compile(name: &str, ending: &str) -> PathBuf {
     let sources =
         fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/support/interposer"))
             .unwrap();
     let sources = sources
         .map(|entry| entry.unwrap().path())
-        .filter(|path| path.extension().unwrap() == "c");
-    let library = Path::new(env!("CARGO_TARGET_TMPDIR")).join("interposer.so");
+        .filter(|path| path.to_str().unwrap().ends_with(ending));
+    let library = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("{name}.so"));
     // Another test program may have the old file loaded.
     let fresh = library.with_extension(std::process::id().to_string());
     let compiled = Command::new(option_env!("OSU_BUILD_MPICC").unwrap_or("mpicc"))
@@ -36,7 +41,7 @@ pub static LIBRARY: LazyLock<PathBuf> = LazyLock::new(|| {
     );
     fs::rename(fresh, &library).unwrap();
     library
-});
+}
 
 /// One line of a rank's log.
 #[derive(Debug, Clone, PartialEq)]

@@ -1,7 +1,8 @@
 /* The interposer's behaviour, set by these variables:
  *   SPY_LOG=FOLDER                    writes a line per call to FOLDER/RANK
  *   SPY_CLOCK="Send=2 Recv=4+1"       MPI_Wtime moves only in those calls: by 4 us, then 5, ...,
- *                                     times (rank + 1)
+ *                                     times (rank + 1); "Wtime=1" gives a reading a cost too
+ *   SPY_HOSTS=abab                    each rank's processor name
  *   SPY_DAMAGE="RANK BYTES NTH OFFSET" flips a bit of the NTH received message of that size
  *   SPY_FAULT="RANK CALL NTH error|kill|stop"
  *   SPY_HOLLOW=1                      measured calls return at once, without MPI */
@@ -115,8 +116,21 @@ int is_bookkeeping(MPI_Comm comm, const char *name, long bytes)
 {
     if (!has_books || comm != books)
         return 0;
-    note("books:%s %ld 0 0 0 0 0\n", name, bytes);
+    note_books(name, bytes);
     return 1;
+}
+
+void note_books(const char *name, long bytes)
+{
+    note("books:%s %ld 0 0 0 0 0\n", name, bytes);
+}
+
+int MPI_Get_processor_name(char *name, int *length)
+{
+    if (!getenv("SPY_HOSTS"))
+        return PMPI_Get_processor_name(name, length);
+    *length = sprintf(name, "%c", getenv("SPY_HOSTS")[rank]);
+    return 0;
 }
 
 int enter(const struct call *call)
@@ -148,11 +162,40 @@ void complete_pending(void)
     pending_damage = NULL;
 }
 
-int leave(const struct call *call, int code)
+/* The latest persistent requests. A freed one's handle can come back, so the newest counts. */
+enum { REMEMBERED = 256 };
+static struct { MPI_Request request; struct call call; } bound[REMEMBERED];
+static int bindings;
+
+int leave_bound(const struct call *call, MPI_Request request, int code)
+{
+    bound[bindings % REMEMBERED].request = request;
+    bound[bindings++ % REMEMBERED].call = *call;
+    depth--;
+    return injected_error ? injected_error : code;
+}
+
+void start_bound(MPI_Request request)
+{
+    for (int index = bindings - 1; index >= 0 && index >= bindings - REMEMBERED; index--) {
+        if (bound[index % REMEMBERED].request == request) {
+            depth++;
+            leave_pending(&bound[index % REMEMBERED].call, 0);
+            return;
+        }
+    }
+}
+
+void damage(const struct call *call)
 {
     unsigned char *byte = byte_to_damage(call);
     if (byte)
         *byte ^= 1;
+}
+
+int leave(const struct call *call, int code)
+{
+    damage(call);
     depth--;
     return injected_error ? injected_error : code;
 }
@@ -167,6 +210,7 @@ long bytes_of(MPI_Count count, MPI_Datatype type)
 double MPI_Wtime(void)
 {
     note("Wtime 0 0 0 0 0 0\n");
+    move_clock("Wtime", 0);
     return getenv("SPY_CLOCK") ? fake_microseconds / 1e6 : PMPI_Wtime();
 }
 

@@ -7,7 +7,7 @@ struct call {
     const char *name; /* without MPI_ */
     long bytes;
     int peer;
-    int tag;
+    int tag; /* of a collective: whether it is in place */
     const void *sent;
     void *received;
 };
@@ -24,5 +24,14 @@ int leave(const struct call *call, int code);
 /* For a non-blocking call: has `received` damaged, if asked to, when the next wait returns. */
 int leave_pending(const struct call *call, int code);
 void complete_pending(void);
+
+/* For a persistent request: remembers its call, and treats each start as that call. */
+int leave_bound(const struct call *call, MPI_Request request, int code);
+void start_bound(MPI_Request request);
+
+/* Damages `received` at once, if asked to. */
+void damage(const struct call *call);
+
+void note_books(const char *name, long bytes);
 
 long bytes_of(MPI_Count count, MPI_Datatype type);

@@ -44,3 +44,78 @@ int MPI_Wait(MPI_Request *request, MPI_Status *status)
     complete_pending();
     return leave(&call, code);
 }
+
+int MPI_Test(MPI_Request *request, int *done, MPI_Status *status)
+{
+    struct call call = {.name = "Test"};
+    return leave(&call, enter(&call) ? PMPI_Test(request, done, status) : 0);
+}
+
+int MPI_Send_init(const void *buffer, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm,
+                  MPI_Request *request)
+{
+    struct call call = {"Send_init", bytes_of(count, type), to, tag, .sent = buffer};
+    int code = enter(&call) ? PMPI_Send_init(buffer, count, type, to, tag, comm, request) : 0;
+    return leave_bound(&call, *request, code);
+}
+
+int MPI_Recv_init(void *buffer, int count, MPI_Datatype type, int from, int tag, MPI_Comm comm,
+                  MPI_Request *request)
+{
+    struct call call = {"Recv_init", bytes_of(count, type), from, tag, .received = buffer};
+    int code = enter(&call) ? PMPI_Recv_init(buffer, count, type, from, tag, comm, request) : 0;
+    return leave_bound(&call, *request, code);
+}
+
+int MPI_Start(MPI_Request *request)
+{
+    struct call call = {.name = "Start"};
+    start_bound(*request);
+    return leave(&call, enter(&call) ? PMPI_Start(request) : 0);
+}
+
+int MPI_Startall(int count, MPI_Request requests[])
+{
+    struct call call = {"Startall", .bytes = count};
+    for (int index = 0; index < count; index++)
+        start_bound(requests[index]);
+    return leave(&call, enter(&call) ? PMPI_Startall(count, requests) : 0);
+}
+
+#if MPI_VERSION >= 4
+int MPI_Isend_c(const void *buffer, MPI_Count count, MPI_Datatype type, int to, int tag,
+                MPI_Comm comm, MPI_Request *request)
+{
+    struct call call = {"Isend_c", bytes_of(count, type), to, tag};
+    return leave(&call, enter(&call) ? PMPI_Isend_c(buffer, count, type, to, tag, comm, request) : 0);
+}
+
+int MPI_Irecv_c(void *buffer, MPI_Count count, MPI_Datatype type, int from, int tag, MPI_Comm comm,
+                MPI_Request *request)
+{
+    struct call call = {"Irecv_c", bytes_of(count, type), from, tag};
+    return leave(&call, enter(&call) ? PMPI_Irecv_c(buffer, count, type, from, tag, comm, request) : 0);
+}
+
+int MPI_Psend_init(const void *buffer, int parts, MPI_Count count, MPI_Datatype type, int to, int tag,
+                   MPI_Comm comm, MPI_Info info, MPI_Request *request)
+{
+    struct call call = {"Psend_init", parts * bytes_of(count, type), to, tag};
+    int code = enter(&call) ? PMPI_Psend_init(buffer, parts, count, type, to, tag, comm, info, request) : 0;
+    return leave_bound(&call, *request, code);
+}
+
+int MPI_Precv_init(void *buffer, int parts, MPI_Count count, MPI_Datatype type, int from, int tag,
+                   MPI_Comm comm, MPI_Info info, MPI_Request *request)
+{
+    struct call call = {"Precv_init", parts * bytes_of(count, type), from, tag, .received = buffer};
+    int code = enter(&call) ? PMPI_Precv_init(buffer, parts, count, type, from, tag, comm, info, request) : 0;
+    return leave_bound(&call, *request, code);
+}
+
+int MPI_Pready(int part, MPI_Request request)
+{
+    struct call call = {"Pready", .tag = part};
+    return leave(&call, enter(&call) ? PMPI_Pready(part, request) : 0);
+}
+#endif

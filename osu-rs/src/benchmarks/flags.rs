@@ -1,0 +1,69 @@
+//! Which flags a benchmark takes.
+
+bitflags::bitflags! {
+    /// Groups of flags. Those in no group apply to every benchmark.
+    #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+    pub struct Flags: u32 {
+        const SIZES = 1;
+        const COUNTS = 1 << 1;
+        /// What needs a loop, and is not OMB's.
+        const SAMPLING = 1 << 2;
+        const TAILS = 1 << 3;
+        const TYPE = 1 << 4;
+        const VALIDATION = 1 << 5;
+        const BUFFERS = 1 << 6;
+        const COLD_CACHE = 1 << 7;
+        const EVENTS = 1 << 8;
+        const DERIVED = 1 << 9;
+        const WINDOW = 1 << 10;
+        const BUFFER_NUM = 1 << 11;
+        const PAIRS = 1 << 12;
+        const PARTITIONS = 1 << 13;
+        /// `-t`, in any of its three meanings.
+        const TEST_CALLS = 1 << 14;
+        const FULL = 1 << 15;
+        const MEM_LIMIT = 1 << 16;
+        const ARRAY_SIZE = 1 << 17;
+        const IN_PLACE = 1 << 18;
+        const ROOT = 1 << 19;
+        const NEIGHBORHOOD = 1 << 20;
+        const ONE_SIDED = 1 << 21;
+
+        /// Those of any timed loop.
+        const LOOP = Self::COUNTS.bits() | Self::SAMPLING.bits() | Self::TAILS.bits() | Self::EVENTS.bits();
+        /// Those of any operation that moves data.
+        const DATA = Self::SIZES.bits() | Self::TYPE.bits() | Self::VALIDATION.bits()
+            | Self::BUFFERS.bits() | Self::COLD_CACHE.bits();
+    }
+}
+
+impl Flags {
+    /// The group of a field of [`Options`](crate::cli::options::Options).
+    pub fn of(field: &str) -> Self {
+        match field {
+            "message_size" => Self::SIZES,
+            "iterations" | "warmup" => Self::COUNTS,
+            "precision" | "max_time" | "samples" | "graph" => Self::SAMPLING,
+            "tail_lat" => Self::TAILS,
+            "datatypes" => Self::TYPE,
+            "validation" | "validation_warmup" | "validation_log" => Self::VALIDATION,
+            "send_init" | "recv_init" | "passes" | "fresh_buffers" | "huge_pages" => Self::BUFFERS,
+            "cold_cache" => Self::COLD_CACHE,
+            "papi" => Self::EVENTS,
+            "ddt" => Self::DERIVED,
+            "window_size" => Self::WINDOW,
+            "buffer_num" => Self::BUFFER_NUM,
+            "vary_window" | "num_pairs" | "print_rate" => Self::PAIRS,
+            "partitions" => Self::PARTITIONS,
+            "num_test_calls" => Self::TEST_CALLS,
+            "full" => Self::FULL,
+            "mem_limit" => Self::MEM_LIMIT,
+            "array_size" => Self::ARRAY_SIZE,
+            "in_place" => Self::IN_PLACE,
+            "root_rank" => Self::ROOT,
+            "nhbr" => Self::NEIGHBORHOOD,
+            "win_options" | "sync_option" => Self::ONE_SIDED,
+            _ => Self::empty(),
+        }
+    }
+}

@@ -1,0 +1,245 @@
+//! Latency: a message goes to the peer, and one of the same size comes back.
+
+use super::Pairing;
+use crate::benchmarks::spec::Ranks;
+use crate::benchmarks::{Benchmark, Case, Flags, Setup, Site, Sizes, Spec, Unfit};
+use crate::cli::options::Options;
+use crate::data::{Mismatch, Stream};
+use crate::engine::{Buffers, Figure, Kernel, Layout, Loops, Timing};
+use crate::failure::Failure;
+use crate::job::Control;
+use crate::sys::{Comm, Message, Partitioned, Request, Sleeper};
+
+const TAG: i32 = 1;
+const SLEEP_SECONDS: u32 = 2;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    Plain,
+    /// All pairs at once, with a barrier before each round trip.
+    ManyPairs,
+    /// Plain, after both ranks have forked children that sleep.
+    Forked,
+    Persistent,
+    Partitioned,
+}
+
+pub struct Latency {
+    pub name: &'static str,
+    pub kind: Kind,
+}
+
+impl Benchmark for Latency {
+    fn spec(&self) -> Spec {
+        let plain = Spec {
+            name: self.name,
+            ..Spec::LATENCY
+        };
+        match self.kind {
+            Kind::Plain => plain,
+            Kind::ManyPairs => Spec {
+                ranks: Ranks::Even,
+                ..plain
+            },
+            Kind::Forked => Spec {
+                flags: plain.flags | Flags::TEST_CALLS,
+                ..plain
+            },
+            Kind::Persistent => plain.with_fixed_addresses(),
+            Kind::Partitioned => Spec {
+                flags: (plain.flags - Flags::DERIVED) | Flags::PARTITIONS,
+                sizes: Sizes::Doubling,
+                ..plain
+            }
+            .with_fixed_addresses(),
+        }
+    }
+
+    fn demands(&self, _options: &Options, site: &Site) -> Result<(), Unfit> {
+        match self.kind {
+            Kind::Partitioned => site.require("partitioned communication", "MPI_Psend_init"),
+            _ => Ok(()),
+        }
+    }
+
+    fn set_up(&self, options: &Options, site: &Site, control: &Control) -> Result<Setup, Failure> {
+        match self.kind {
+            Kind::Forked => fork(options, site.comm, control),
+            Kind::Partitioned => {
+                let parts = options.partitions();
+                let below_title = format!("# Partitions: {parts}\n");
+                Ok(Setup {
+                    below_title,
+                    ..Setup::default()
+                }
+                .with("partitions", parts))
+            }
+            _ => Ok(Setup::default()),
+        }
+    }
+
+    fn layout(&self, case: &Case) -> Layout {
+        Layout {
+            send: case.span(),
+            receive: case.span(),
+        }
+    }
+
+    fn kernel(&self, case: &Case, buffers: &Buffers) -> Box<dyn Loops> {
+        let role = Pairing::Halves.role(case.options, case.site);
+        let (comm, peer) = (case.comm, role.peers[0]);
+        let ends = Ends {
+            comm,
+            peer,
+            outgoing: case.message(&buffers.send),
+            incoming: case.message(&buffers.receive),
+        };
+        let both = [(true, &ends.outgoing), (false, &ends.incoming)];
+        match self.kind {
+            Kind::Plain | Kind::Forked => boxed::<_, false>(role.sends, ends, Blocking),
+            Kind::ManyPairs => boxed::<_, true>(role.sends, ends, Blocking),
+            Kind::Persistent => {
+                let requests = both
+                    .map(|(sends, message)| Request::persistent(sends, comm, message, peer, TAG));
+                boxed::<_, false>(role.sends, ends, requests)
+            }
+            Kind::Partitioned => {
+                let parts = case.options.partitions();
+                let requests = both.map(|(sends, message)| {
+                    Partitioned::new(sends, comm, message, parts, peer, TAG)
+                });
+                boxed::<_, false>(role.sends, ends, requests)
+            }
+        }
+    }
+
+    fn figure(&self, _case: &Case) -> Figure {
+        Figure::Latency { legs: 2 }
+    }
+}
+
+fn fork(options: &Options, comm: Comm, control: &Control) -> Result<Setup, Failure> {
+    let [sender, receiver] = options
+        .helpers("processes", [2, 2], 0)
+        .map_err(Failure::Usage)?;
+    let own = if comm.rank == 0 { sender } else { receiver };
+    let sleepers: std::io::Result<_> = (0..own).map(|_| Sleeper::fork(SLEEP_SECONDS)).collect();
+    let setup = Setup {
+        _sleepers: control
+            .all_succeed(sleepers.map_err(|error| format!("cannot fork: {error}")))?,
+        above_title: format!(
+            "# Number of forked processes in sender: {sender}\n# Number of forked processes in receiver: {receiver}\n"
+        ),
+        ..Setup::default()
+    };
+    Ok(setup
+        .with("sender_processes", sender)
+        .with("receiver_processes", receiver))
+}
+
+struct Ends {
+    comm: Comm,
+    peer: u32,
+    outgoing: Message,
+    incoming: Message,
+}
+
+/// A way to move the two messages.
+trait Link: 'static {
+    fn send(&mut self, ends: &Ends);
+    fn receive(&mut self, ends: &Ends);
+}
+
+struct Blocking;
+
+impl Link for Blocking {
+    #[inline(always)]
+    fn send(&mut self, ends: &Ends) {
+        ends.comm.send(&ends.outgoing, ends.peer, TAG);
+    }
+
+    #[inline(always)]
+    fn receive(&mut self, ends: &Ends) {
+        ends.comm.receive(&ends.incoming, ends.peer, TAG);
+    }
+}
+
+impl Link for [Request; 2] {
+    #[inline(always)]
+    fn send(&mut self, _ends: &Ends) {
+        self[0].start();
+        self[0].wait();
+    }
+
+    #[inline(always)]
+    fn receive(&mut self, _ends: &Ends) {
+        self[1].start();
+        self[1].wait();
+    }
+}
+
+impl Link for [Partitioned; 2] {
+    #[inline(always)]
+    fn send(&mut self, _ends: &Ends) {
+        self[0].transfer();
+    }
+
+    #[inline(always)]
+    fn receive(&mut self, _ends: &Ends) {
+        self[1].transfer();
+    }
+}
+
+/// One side of the exchange. The side that `LEADS` sends first and takes the times.
+struct PingPong<L, const LEADS: bool, const BARRIER: bool> {
+    link: L,
+    ends: Ends,
+}
+
+fn boxed<L: Link, const BARRIER: bool>(leads: bool, ends: Ends, link: L) -> Box<dyn Loops> {
+    if leads {
+        Box::new(PingPong::<L, true, BARRIER> { link, ends })
+    } else {
+        Box::new(PingPong::<L, false, BARRIER> { link, ends })
+    }
+}
+
+impl<L: Link, const LEADS: bool, const BARRIER: bool> Kernel for PingPong<L, LEADS, BARRIER> {
+    const TIMING: Timing = match (LEADS, BARRIER) {
+        (false, _) => Timing::Untimed,
+        (true, false) => Timing::Chained,
+        (true, true) => Timing::Bracketed,
+    };
+
+    #[inline(always)]
+    fn before(&mut self, _iteration: u64) {
+        if BARRIER {
+            self.ends.comm.barrier();
+        }
+    }
+
+    #[inline(always)]
+    fn start(&mut self) {
+        if !LEADS {
+            self.link.receive(&self.ends);
+        }
+        self.link.send(&self.ends);
+    }
+
+    #[inline(always)]
+    fn finish(&mut self) {
+        if LEADS {
+            self.link.receive(&self.ends);
+        }
+    }
+
+    fn fill(&mut self, round: u64) {
+        let stream = Stream::new(self.ends.comm.rank, 0, round);
+        self.ends.outgoing.with_bytes(|bytes| stream.fill(bytes));
+    }
+
+    fn check(&mut self, round: u64) -> Result<(), Mismatch> {
+        let stream = Stream::new(self.ends.peer, 0, round);
+        self.ends.incoming.with_bytes(|bytes| stream.check(bytes))
+    }
+}

@@ -1,0 +1,241 @@
+//! Bandwidth: a window of messages goes to each peer, which answers with one byte.
+
+use super::pairing::{Pairing, Role};
+use super::{check_slots, fill_slots};
+use crate::benchmarks::spec::{Class, Ranks};
+use crate::benchmarks::{Benchmark, Case, Flags, Setup, Site, Spec, Unfit};
+use crate::cli::options::Options;
+use crate::data::{Datatype, Mismatch};
+use crate::engine::{Buffers, Figure, Kernel, Layout, Loops, Timing};
+use crate::failure::Failure;
+use crate::job::Control;
+use crate::output::Columns;
+use crate::sys::{Comm, Message, Type, Window};
+
+const DATA_TAG: i32 = 100;
+const REPLY_TAG: i32 = 101;
+
+pub struct Bandwidth {
+    pub name: &'static str,
+    pub pairing: Pairing,
+    pub persistent: bool,
+}
+
+impl Benchmark for Bandwidth {
+    fn spec(&self) -> Spec {
+        let plain = Spec {
+            name: self.name,
+            ..Spec::BANDWIDTH
+        };
+        match self.pairing {
+            Pairing::Two if self.persistent => plain.with_fixed_addresses(),
+            Pairing::Two => plain,
+            Pairing::Halves => Spec {
+                class: Class {
+                    large: Class::BANDWIDTH.small,
+                    ..Class::BANDWIDTH
+                },
+                ranks: Ranks::Even,
+                flags: plain.flags | Flags::PAIRS,
+                columns: Columns::MessageRate,
+                ..plain
+            },
+            Pairing::FanIn | Pairing::FanOut => Spec {
+                ranks: Ranks::AtLeastTwo,
+                ..plain
+            },
+        }
+    }
+
+    fn demands(&self, options: &Options, site: &Site) -> Result<(), Unfit> {
+        self.pairing.demands(options, site)
+    }
+
+    fn set_up(&self, options: &Options, site: &Site, _control: &Control) -> Result<Setup, Failure> {
+        if self.pairing != Pairing::Halves {
+            return Ok(Setup::default());
+        }
+        let pairs = self.pairing.links(options, site);
+        let window = match options.vary_window {
+            true => "varied ]\n\n# Uni-directional Bandwidth (MB/sec)".into(),
+            false => format!("{} ]", options.window_size()),
+        };
+        let below_title = format!("# [ pairs: {pairs} ] [ window size: {window}\n");
+        Ok(Setup {
+            below_title,
+            ..Setup::default()
+        }
+        .with("pairs", pairs))
+    }
+
+    fn layout(&self, case: &Case) -> Layout {
+        let Role { sends, peers } = self.pairing.role(case.options, case.site);
+        let replies = peers.len();
+        let data = if peers.is_empty() {
+            0
+        } else {
+            case.slots_len(case.window * replies)
+        };
+        if sends {
+            Layout {
+                send: data,
+                receive: replies,
+            }
+        } else {
+            Layout {
+                send: replies,
+                receive: data,
+            }
+        }
+    }
+
+    fn kernel(&self, case: &Case, buffers: &Buffers) -> Box<dyn Loops> {
+        let role = self.pairing.role(case.options, case.site);
+        match self.pairing {
+            _ if role.peers.is_empty() => Box::new(Bystander(case.comm)),
+            Pairing::Halves => boxed::<false, true>(case, buffers, &role),
+            _ if self.persistent => boxed::<true, false>(case, buffers, &role),
+            _ => boxed::<false, false>(case, buffers, &role),
+        }
+    }
+
+    fn figure(&self, case: &Case) -> Figure {
+        Figure::Bandwidth {
+            messages: case.window * self.pairing.links(case.options, case.site),
+            bytes_each: case.transmitted(),
+        }
+    }
+
+    fn validation<'a>(&self, case: &Case<'a>) -> (Case<'a>, u64) {
+        case.in_checkable_parts(self.pairing.most_peers(case.site))
+    }
+}
+
+fn boxed<const PERSISTENT: bool, const BARRIERS: bool>(
+    case: &Case,
+    buffers: &Buffers,
+    role: &Role,
+) -> Box<dyn Loops> {
+    if role.sends {
+        Box::new(Streaming::<true, PERSISTENT, BARRIERS>::new(
+            case,
+            buffers,
+            &role.peers,
+        ))
+    } else {
+        Box::new(Streaming::<false, PERSISTENT, BARRIERS>::new(
+            case,
+            buffers,
+            &role.peers,
+        ))
+    }
+}
+
+/// OMB's way of starting all pairs together.
+#[inline(always)]
+fn two_barriers(comm: Comm) {
+    comm.barrier();
+    comm.barrier();
+}
+
+/// One side of the stream. The side that `SENDS` takes the times.
+struct Streaming<const SENDS: bool, const PERSISTENT: bool, const BARRIERS: bool> {
+    comm: Comm,
+    window: Window<SENDS, PERSISTENT>,
+    /// One for each peer.
+    replies: Vec<(Message, u32)>,
+}
+
+impl<const SENDS: bool, const PERSISTENT: bool, const BARRIERS: bool>
+    Streaming<SENDS, PERSISTENT, BARRIERS>
+{
+    fn new(case: &Case, Buffers { send, receive }: &Buffers, peers: &[u32]) -> Self {
+        let (data, reply) = if SENDS {
+            (send, receive)
+        } else {
+            (receive, send)
+        };
+        let messages = case
+            .slots(data, case.window * peers.len())
+            .into_iter()
+            .zip(peers.iter().copied().cycle());
+        let replies = (0..).map(|offset| Message::new(reply, offset, 1, &Type::of(Datatype::Char)));
+        Self {
+            comm: case.comm,
+            window: Window::new(case.comm, messages.collect(), DATA_TAG),
+            replies: replies
+                .take(peers.len())
+                .zip(peers.iter().copied())
+                .collect(),
+        }
+    }
+
+    /// The messages that this side sends or receives.
+    fn messages(&self, sent: bool) -> &[(Message, u32)] {
+        if sent == SENDS {
+            self.window.messages()
+        } else {
+            &self.replies
+        }
+    }
+}
+
+impl<const SENDS: bool, const PERSISTENT: bool, const BARRIERS: bool> Kernel
+    for Streaming<SENDS, PERSISTENT, BARRIERS>
+{
+    const TIMING: Timing = if SENDS {
+        Timing::Bracketed
+    } else {
+        Timing::Untimed
+    };
+
+    #[inline(always)]
+    fn before(&mut self, _iteration: u64) {
+        if BARRIERS {
+            two_barriers(self.comm);
+        }
+    }
+
+    #[inline(always)]
+    fn start(&mut self) {
+        self.window.post();
+        self.window.wait_all();
+        for (reply, peer) in &self.replies {
+            if SENDS {
+                self.comm.receive(reply, *peer, REPLY_TAG);
+            } else {
+                self.comm.send(reply, *peer, REPLY_TAG);
+            }
+        }
+    }
+
+    fn fill(&mut self, round: u64) {
+        fill_slots(
+            self.messages(true),
+            self.replies.len(),
+            self.comm.rank,
+            round,
+        );
+    }
+
+    fn check(&mut self, round: u64) -> Result<(), Mismatch> {
+        check_slots(self.messages(false), self.replies.len(), round)
+    }
+}
+
+/// A rank that `-p` leaves without a peer.
+struct Bystander(Comm);
+
+impl Kernel for Bystander {
+    const TIMING: Timing = Timing::Untimed;
+
+    fn start(&mut self) {
+        two_barriers(self.0);
+    }
+
+    fn fill(&mut self, _round: u64) {}
+
+    fn check(&mut self, _round: u64) -> Result<(), Mismatch> {
+        Ok(())
+    }
+}

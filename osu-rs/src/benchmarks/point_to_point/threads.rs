@@ -1,0 +1,189 @@
+//! `latency_mt`: the round trips of a ping-pong, dealt in turn to the threads of each rank.
+
+use std::ops::Range;
+use std::sync::Barrier;
+use std::thread;
+
+use crate::benchmarks::{Benchmark, Case, Flags, Setup, Site, Spec, Unfit};
+use crate::cli::options::Options;
+use crate::data::{Mismatch, Stream};
+use crate::engine::{Buffers, Figure, Layout, Loops, Stretch};
+use crate::failure::Failure;
+use crate::job::{Control, progress};
+use crate::sys::{Comm, Line, Message, now};
+
+pub struct ThreadedLatency;
+
+/// The sender's and the receiver's.
+fn threads(options: &Options) -> Result<[u32; 2], String> {
+    options.helpers("threads", [1, 2], 1)
+}
+
+/// This rank's threads, each with a slot of its own, and both ranks' numbers of threads.
+fn slots<'a>(case: &Case<'a>) -> (Case<'a>, [u32; 2]) {
+    let threads = threads(case.options).expect("checked in `set_up`");
+    (
+        Case {
+            window: threads[case.comm.rank as usize] as usize,
+            separate_slots: true,
+            ..*case
+        },
+        threads,
+    )
+}
+
+impl Benchmark for ThreadedLatency {
+    fn spec(&self) -> Spec {
+        Spec {
+            name: "latency_mt",
+            flags: (Spec::LATENCY.flags - Flags::BUFFER_NUM - Flags::EVENTS) | Flags::TEST_CALLS,
+            needs_threads: true,
+            ..Spec::LATENCY
+        }
+        .with_fixed_addresses()
+    }
+
+    fn demands(&self, _options: &Options, site: &Site) -> Result<(), Unfit> {
+        let missing = || {
+            Unfit::Library(format!(
+                "{} does not provide MPI_THREAD_MULTIPLE",
+                site.library
+            ))
+        };
+        site.has_threads.then_some(()).ok_or_else(missing)
+    }
+
+    fn set_up(
+        &self,
+        options: &Options,
+        _site: &Site,
+        _control: &Control,
+    ) -> Result<Setup, Failure> {
+        let [sender, receiver] = threads(options).map_err(Failure::Usage)?;
+        let above_title = format!(
+            "# Number of Sender threads: {sender} \n# Number of Receiver threads: {receiver}\n"
+        );
+        let setup = Setup {
+            above_title,
+            ..Setup::default()
+        };
+        Ok(setup
+            .with("sender_threads", sender)
+            .with("receiver_threads", receiver))
+    }
+
+    fn layout(&self, case: &Case) -> Layout {
+        let (case, _) = slots(case);
+        let len = case.slots_len(case.window);
+        Layout {
+            send: len,
+            receive: len,
+        }
+    }
+
+    fn kernel(&self, case: &Case, buffers: &Buffers) -> Box<dyn Loops> {
+        let (case, threads) = slots(case);
+        let [outgoing, incoming] =
+            [&buffers.send, &buffers.receive].map(|buffer| case.slots(buffer, case.window));
+        Box::new(Team {
+            comm: case.comm,
+            threads: threads.map(u64::from),
+            messages: outgoing.into_iter().zip(incoming).map(Into::into).collect(),
+        })
+    }
+
+    fn figure(&self, _case: &Case) -> Figure {
+        Figure::Latency { legs: 2 }
+    }
+}
+
+struct Team {
+    comm: Comm,
+    threads: [u64; 2],
+    /// Each thread's outgoing and incoming message.
+    messages: Vec<[Message; 2]>,
+}
+
+impl Team {
+    /// Times the iterations if `seconds` has room for them.
+    fn play(&self, iterations: Range<u64>, seconds: &mut [f64]) {
+        let (leads, threads, own) = (self.comm.rank == 0, self.threads, self.messages.len());
+        let mut times: Vec<Vec<&mut f64>> = self.messages.iter().map(|_| Vec::new()).collect();
+        for (iteration, time) in iterations.clone().zip(seconds) {
+            times[(iteration % own as u64) as usize].push(time);
+        }
+        let gate = Barrier::new(own);
+        let work = |index: usize, line: Line, times: Vec<&mut f64>| {
+            // Keeps the starting of either rank's threads out of the first round trips.
+            if gate.wait().is_leader() {
+                line.barrier();
+            }
+            gate.wait();
+            let first = iterations
+                .clone()
+                .find(|iteration| iteration % own as u64 == index as u64);
+            let mut times = times.into_iter();
+            for iteration in (first.unwrap_or(iterations.end)..iterations.end).step_by(own) {
+                let [ping, pong] = tags(threads, iteration);
+                if leads {
+                    let start = now();
+                    line.send(1, ping);
+                    line.receive(1, pong);
+                    let elapsed = now() - start;
+                    times.next().into_iter().for_each(|time| *time = elapsed);
+                } else {
+                    line.receive(0, ping);
+                    line.send(0, pong);
+                }
+                progress::tick();
+            }
+        };
+        Line::lend(self.comm, &self.messages, |lines| {
+            thread::scope(|scope| {
+                for (index, (line, times)) in lines.into_iter().zip(times).enumerate() {
+                    scope.spawn(move || work(index, line, times));
+                }
+            });
+        });
+    }
+}
+
+/// With several senders, a tag names the two threads, and stays below any library's limit.
+fn tags([senders, receivers]: [u64; 2], iteration: u64) -> [i32; 2] {
+    match senders {
+        1 => [1, 2],
+        _ => [(iteration % senders * receivers + iteration % receivers) as i32; 2],
+    }
+}
+
+impl Loops for Team {
+    fn takes_times(&self) -> bool {
+        self.comm.rank == 0
+    }
+
+    fn run(&mut self, stretch: Stretch) {
+        self.play(
+            stretch.first..stretch.first + stretch.count,
+            stretch.seconds,
+        );
+    }
+
+    fn end(&mut self) {}
+
+    /// A round is a round trip for every thread.
+    fn validate(&mut self, round: u64, unchecked: u32) -> Result<(), Mismatch> {
+        let trips = self.threads[0].max(self.threads[1]);
+        if unchecked > 0 {
+            self.play(0..trips * u64::from(unchecked), &mut []);
+        }
+        let [sent, expected] =
+            [self.comm.rank, 1 - self.comm.rank].map(|rank| Stream::new(rank, 0, round));
+        for [outgoing, _] in &self.messages {
+            outgoing.with_bytes(|bytes| sent.fill(bytes));
+        }
+        self.play(0..trips, &mut []);
+        self.messages
+            .iter()
+            .try_for_each(|[_, incoming]| incoming.with_bytes(|bytes| expected.check(bytes)))
+    }
+}

@@ -1,0 +1,75 @@
+//! The flags that choose among words.
+
+use clap::ValueEnum;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum BufferNum {
+    Single,
+    Multiple,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Fresh {
+    Size,
+    Iteration,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    Table,
+    Csv,
+    Jsonl,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum PlotFormat {
+    Tty,
+    Png,
+    Pdf,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum WindowKind {
+    Create,
+    Allocate,
+    Dynamic,
+}
+
+impl WindowKind {
+    pub fn call(self) -> &'static str {
+        match self {
+            Self::Create => "MPI_Win_create",
+            Self::Allocate => "MPI_Win_allocate",
+            Self::Dynamic => "MPI_Win_create_dynamic",
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+#[value(rename_all = "snake_case")]
+pub enum Synchronization {
+    Flush,
+    FlushLocal,
+    Lock,
+    LockAll,
+    Fence,
+    Pscw,
+}
+
+impl Synchronization {
+    pub fn calls(self) -> &'static str {
+        match self {
+            Self::Flush => "MPI_Win_flush",
+            Self::FlushLocal => "MPI_Win_flush_local",
+            Self::Lock => "MPI_Win_lock/unlock",
+            Self::LockAll => "MPI_Win_lock_all/unlock_all",
+            Self::Fence => "MPI_Win_fence",
+            Self::Pscw => "MPI_Win_post/start/complete/wait",
+        }
+    }
+
+    /// Whether the target takes part.
+    pub fn is_active(self) -> bool {
+        matches!(self, Self::Fence | Self::Pscw)
+    }
+}

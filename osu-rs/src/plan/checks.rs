@@ -1,0 +1,76 @@
+//! Flags that contradict each other, or do nothing.
+
+use super::Plan;
+use crate::cli::options::{Format, Fresh};
+
+impl Plan<'_> {
+    pub(super) fn check_flags(&mut self) -> Result<(), String> {
+        for flag in self.options.idle.clone() {
+            self.warn(
+                "no_effect",
+                format!("{flag} has no effect on {}", self.spec.name),
+            );
+        }
+        if self.options.vary_window
+            && !self.options.tail_lat.is_empty()
+            && self.options.format == Format::Table
+        {
+            self.warn(
+                "no_effect",
+                "the grid of -V has no place for -z; the record and --format csv have".into(),
+            );
+        }
+        self.check_placement()?;
+        self.check_combinations()
+    }
+
+    fn check_placement(&mut self) -> Result<(), String> {
+        let words = &self.options.placement;
+        if let Some(stray) = words
+            .iter()
+            .find(|word| !["H", "D"].contains(&word.as_str()))
+        {
+            return Err(format!("unexpected argument '{stray}' (see --help)"));
+        }
+        if ![0, 2].contains(&words.len()) {
+            return Err(format!(
+                "the buffer placement '{}' needs one word for each side, as in H H",
+                words.join(" ")
+            ));
+        }
+        if words.iter().any(|word| word == "D") {
+            let message = format!(
+                "'{}' without -d: the buffers are in host memory",
+                words.join(" ")
+            );
+            self.warn("host_memory", message);
+        }
+        Ok(())
+    }
+
+    fn check_combinations(&self) -> Result<(), String> {
+        let options = &self.options;
+        if options.validation && options.ddt.is_some() {
+            return Err("-c does not support derived datatypes (-D)".into());
+        }
+        if options.cold_cache && options.fresh_buffers == Some(Fresh::Iteration) {
+            return Err(
+                "--cold-cache needs buffers that last, so it excludes --fresh-buffers iteration"
+                    .into(),
+            );
+        }
+        if options.samples && options.output.is_none() && options.format != Format::Jsonl {
+            return Err(
+                "--samples go in the JSON record: add --output FILE or --format jsonl".into(),
+            );
+        }
+        let (iterations, most) = (self.schedule(0).iterations, self.most_raw_samples());
+        if options.samples && iterations > most {
+            let ranks = self.comm.size;
+            return Err(format!(
+                "--samples holds at most {most} iterations on {ranks} ranks, not {iterations}; lower -i"
+            ));
+        }
+        Ok(())
+    }
+}

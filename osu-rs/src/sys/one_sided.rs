@@ -1,0 +1,331 @@
+//! A window of memory shared by two ranks, and the one-sided calls on it.
+
+use std::ffi::{c_int, c_void};
+
+use mpi::ffi::{self, MPI_Aint, MPI_Group, MPI_Win};
+
+use super::optional::call_counted;
+use super::{Comm, Message, succeed};
+
+unsafe extern "C" {
+    safe static OSU_LOCK_SHARED: c_int;
+    safe static OSU_LOCK_EXCLUSIVE: c_int;
+}
+
+/// Makes a call that takes handles and numbers only.
+macro_rules! call {
+    ($call:ident($($argument:expr),*)) => {
+        // SAFETY: the window's handles are valid until it is dropped.
+        succeed(stringify!($call), unsafe { ffi::$call($($argument),*) })
+    };
+}
+
+/// Where a window's memory comes from.
+pub enum Exposure {
+    Create(Message),
+    Dynamic(Message),
+    /// The library provides this many bytes.
+    Allocate(usize),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Lock {
+    Shared,
+    Exclusive,
+}
+
+/// Memory of the same length on both ranks. They make it together, and drop it together.
+///
+/// MPI may use an operation's messages until the next synchronisation, so its caller must leave
+/// them alone until then.
+pub struct RemoteWindow {
+    raw: MPI_Win,
+    comm: Comm,
+    peer: c_int,
+    peer_group: MPI_Group,
+    /// The displacement of the peer's first byte.
+    peer_start: MPI_Aint,
+    start: *mut c_void,
+    len: usize,
+    exposure: Exposure,
+}
+
+impl RemoteWindow {
+    pub fn new(comm: Comm, exposure: Exposure) -> Self {
+        assert_eq!(comm.size, 2, "a window is for two ranks");
+        let (start, len) = match &exposure {
+            Exposure::Create(memory) | Exposure::Dynamic(memory) => {
+                (memory.address(), memory.bytes())
+            }
+            Exposure::Allocate(len) => (std::ptr::null_mut(), *len),
+        };
+        // SAFETY: constants, set before `main`.
+        let (raw, group, info) = unsafe {
+            (
+                ffi::RSMPI_WIN_NULL,
+                ffi::RSMPI_GROUP_NULL,
+                ffi::RSMPI_INFO_NULL,
+            )
+        };
+        let peer = 1 - comm.rank as c_int;
+        let mut window = Self {
+            raw,
+            comm,
+            peer,
+            peer_group: group,
+            peer_start: 0,
+            start,
+            len,
+            exposure,
+        };
+        let (len, raw) = (len as MPI_Aint, &raw mut window.raw);
+        // SAFETY: the window holds the memory that it exposes, and the calls write one value each.
+        unsafe {
+            match window.exposure {
+                Exposure::Create(_) => {
+                    succeed(
+                        "MPI_Win_create",
+                        ffi::MPI_Win_create(start, len, 1, info, comm.raw, raw),
+                    );
+                }
+                Exposure::Allocate(_) => {
+                    let start = (&raw mut window.start).cast();
+                    succeed(
+                        "MPI_Win_allocate",
+                        ffi::MPI_Win_allocate(len, 1, info, comm.raw, start, raw),
+                    );
+                }
+                Exposure::Dynamic(_) => {
+                    succeed(
+                        "MPI_Win_create_dynamic",
+                        ffi::MPI_Win_create_dynamic(info, comm.raw, raw),
+                    );
+                    succeed("MPI_Win_attach", ffi::MPI_Win_attach(*raw, start, len));
+                    let address = &raw mut window.peer_start;
+                    succeed("MPI_Get_address", ffi::MPI_Get_address(start, address));
+                    let (bytes, status) =
+                        (size_of::<MPI_Aint>() as c_int, ffi::RSMPI_STATUS_IGNORE);
+                    let code = ffi::MPI_Sendrecv_replace(
+                        address.cast(),
+                        bytes,
+                        ffi::RSMPI_UINT8_T,
+                        peer,
+                        1,
+                        peer,
+                        1,
+                        comm.raw,
+                        status,
+                    );
+                    succeed("MPI_Sendrecv_replace", code);
+                }
+            }
+        }
+        let mut both = group;
+        call!(MPI_Comm_group(comm.raw, &mut both));
+        call!(MPI_Group_incl(both, 1, &peer, &mut window.peer_group));
+        call!(MPI_Group_free(&mut both));
+        window
+    }
+
+    /// Hands out this rank's part. The ranks must have made sure that the peer leaves it alone.
+    pub fn with_bytes<T>(&mut self, work: impl FnOnce(&mut [u8]) -> T + Send) -> T {
+        match &self.exposure {
+            Exposure::Create(memory) | Exposure::Dynamic(memory) => memory.with_bytes(work),
+            // SAFETY: the library gave this memory, which no other reference reaches.
+            Exposure::Allocate(_) => {
+                work(unsafe { std::slice::from_raw_parts_mut(self.start.cast(), self.len) })
+            }
+        }
+    }
+
+    /// The displacement of `message`'s counterpart, `offset` bytes into the peer's part.
+    #[inline(always)]
+    fn target(&self, message: &Message, offset: usize) -> MPI_Aint {
+        assert!(
+            offset + message.bytes() <= self.len,
+            "access outside the window"
+        );
+        self.peer_start + offset as MPI_Aint
+    }
+
+    #[inline(always)]
+    pub fn put(&self, message: &Message, offset: usize) {
+        let (at, kind, target) = (
+            message.address(),
+            message.element.raw,
+            self.target(message, offset),
+        );
+        // SAFETY: both ends hold the message.
+        unsafe {
+            call_counted!(MPI_Put, message.count, |n| (
+                at, n, kind, self.peer, target, n, kind, self.raw
+            ))
+        }
+    }
+
+    #[inline(always)]
+    pub fn get(&self, message: &Message, offset: usize) {
+        let (at, kind, target) = (
+            message.address(),
+            message.element.raw,
+            self.target(message, offset),
+        );
+        // SAFETY: both ends hold the message.
+        unsafe {
+            call_counted!(MPI_Get, message.count, |n| (
+                at, n, kind, self.peer, target, n, kind, self.raw
+            ))
+        }
+    }
+
+    #[inline(always)]
+    pub fn accumulate(&self, message: &Message) {
+        let (at, kind, target) = (
+            message.address(),
+            message.element.raw,
+            self.target(message, 0),
+        );
+        // SAFETY: both ends hold the message.
+        unsafe {
+            let sum = ffi::RSMPI_SUM;
+            call_counted!(MPI_Accumulate, message.count, |n| (
+                at, n, kind, self.peer, target, n, kind, sum, self.raw
+            ));
+        }
+    }
+
+    #[inline(always)]
+    pub fn get_accumulate(&self, message: &Message, result: &Message) {
+        assert!(result.bytes() >= message.bytes());
+        let (at, kind, target) = (
+            message.address(),
+            message.element.raw,
+            self.target(message, 0),
+        );
+        // SAFETY: both ends and the result hold the message.
+        unsafe {
+            let (old, sum) = (result.address(), ffi::RSMPI_SUM);
+            call_counted!(MPI_Get_accumulate, message.count, |n| (
+                at, n, kind, old, n, kind, self.peer, target, n, kind, sum, self.raw
+            ));
+        }
+    }
+
+    #[inline(always)]
+    pub fn fetch_and_add(&self, message: &Message, result: &Message) {
+        assert!(message.count > 0 && result.bytes() >= message.bytes());
+        let (at, kind, target) = (
+            message.address(),
+            message.element.raw,
+            self.target(message, 0),
+        );
+        // SAFETY: both ends and the result hold an element.
+        let code = unsafe {
+            ffi::MPI_Fetch_and_op(
+                at,
+                result.address(),
+                kind,
+                self.peer,
+                target,
+                ffi::RSMPI_SUM,
+                self.raw,
+            )
+        };
+        succeed("MPI_Fetch_and_op", code);
+    }
+
+    #[inline(always)]
+    pub fn compare_and_swap(&self, message: &Message, expected: &Message, result: &Message) {
+        assert!(message.count > 0 && result.bytes().min(expected.bytes()) >= message.bytes());
+        let (at, kind, target) = (
+            message.address(),
+            message.element.raw,
+            self.target(message, 0),
+        );
+        // SAFETY: both ends, the expected value and the result hold an element.
+        let code = unsafe {
+            ffi::MPI_Compare_and_swap(
+                at,
+                expected.address(),
+                result.address(),
+                kind,
+                self.peer,
+                target,
+                self.raw,
+            )
+        };
+        succeed("MPI_Compare_and_swap", code);
+    }
+
+    #[inline(always)]
+    pub fn lock(&self, lock: Lock, rank: u32) {
+        let kind = if lock == Lock::Shared {
+            OSU_LOCK_SHARED
+        } else {
+            OSU_LOCK_EXCLUSIVE
+        };
+        call!(MPI_Win_lock(kind, rank as c_int, 0, self.raw));
+    }
+
+    #[inline(always)]
+    pub fn unlock(&self, rank: u32) {
+        call!(MPI_Win_unlock(rank as c_int, self.raw));
+    }
+
+    #[inline(always)]
+    pub fn lock_all(&self) {
+        call!(MPI_Win_lock_all(0, self.raw));
+    }
+
+    #[inline(always)]
+    pub fn unlock_all(&self) {
+        call!(MPI_Win_unlock_all(self.raw));
+    }
+
+    #[inline(always)]
+    pub fn flush(&self) {
+        call!(MPI_Win_flush(self.peer, self.raw));
+    }
+
+    #[inline(always)]
+    pub fn flush_local(&self) {
+        call!(MPI_Win_flush_local(self.peer, self.raw));
+    }
+
+    #[inline(always)]
+    pub fn fence(&self) {
+        call!(MPI_Win_fence(0, self.raw));
+    }
+
+    #[inline(always)]
+    pub fn post(&self) {
+        call!(MPI_Win_post(self.peer_group, 0, self.raw));
+    }
+
+    #[inline(always)]
+    pub fn start(&self) {
+        call!(MPI_Win_start(self.peer_group, 0, self.raw));
+    }
+
+    #[inline(always)]
+    pub fn complete(&self) {
+        call!(MPI_Win_complete(self.raw));
+    }
+
+    #[inline(always)]
+    pub fn wait(&self) {
+        call!(MPI_Win_wait(self.raw));
+    }
+}
+
+impl Drop for RemoteWindow {
+    fn drop(&mut self) {
+        if matches!(self.exposure, Exposure::Dynamic(_)) {
+            // The peer may still be completing its last operation.
+            self.comm.barrier();
+            call!(MPI_Win_detach(self.raw, self.start));
+        }
+        call!(MPI_Win_free(&mut self.raw));
+        call!(MPI_Group_free(&mut self.peer_group));
+    }
+}
