@@ -90,6 +90,8 @@ impl RemoteWindow {
                 }
                 Exposure::Allocate(_) => {
                     let start = (&raw mut window.start).cast();
+                    // At other lengths MPICH 4.0 gives rank 1 a pointer that misses its part.
+                    let len = window.len.next_multiple_of(16) as MPI_Aint;
                     succeed(
                         "MPI_Win_allocate",
                         ffi::MPI_Win_allocate(len, 1, info, comm.raw, start, raw),

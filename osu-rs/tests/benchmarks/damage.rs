@@ -10,7 +10,7 @@ fn one_wrong_bit_fails() {
         ("multi_lat", 4, "3 64 2 63", 3),
         ("latency_persistent", 2, "0 64 2 5", 0),
         ("latency_mt -t 1:1", 2, "1 64 1 9", 1),
-        ("bibw -W 2", 2, "0 64 4 1", 0),
+        ("bibw -W 2", 2, "1 64 4 1", 1),
         ("bw_persistent -W 2", 2, "1 64 3 0", 1),
         ("mbw_mr -W 2", 4, "3 64 4 7", 3),
         ("bw_fan_in -W 1", 3, "0 64 4 7", 0),

@@ -126,6 +126,12 @@ impl Job {
                 ("OMPI_MCA_btl", "self,vader"),
                 // Or mpirun waits two seconds after every failure.
                 ("OMPI_MCA_odls_base_sigkill_timeout", "0"),
+                // MPICH 4.0's default algorithms fail with C OMB too: a persistent gather gives
+                // wrong data, a persistent scatter aborts, and a reduce crashes in place on a
+                // root other than 0.
+                ("MPIR_CVAR_IGATHER_INTRA_ALGORITHM", "tsp_tree"),
+                ("MPIR_CVAR_ISCATTER_INTRA_ALGORITHM", "tsp_tree"),
+                ("MPIR_CVAR_REDUCE_DEVICE_COLLECTIVE", "0"),
             ]);
         let output = {
             let _turn = ONE_AT_A_TIME.lock();
