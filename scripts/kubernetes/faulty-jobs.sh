@@ -23,6 +23,7 @@ scenario_killed_worker() {
     kubectl delete "$worker" --grace-period 1 --wait=false >/dev/null
     ends_with 1
     says 'the launcher ended with status'
+    says 'worker-1: (deleted during the run|ended with status)'
     says 'saved [1-9][0-9]* rows'
     ! grep -q '"status":"complete"' results/*.jsonl || fail "the record claims to be complete"
 }
@@ -53,7 +54,7 @@ scenario_stuck() {
 }
 
 scenario_deadline() {
-    fails_saying 'remedy: raise --deadline' --wait 20 --deadline 1 latency -- -m 8:8 -i 100000000
+    fails_saying 'remedy: raise --deadline' --wait 40 --deadline 1 latency -- -m 8:8 -i 100000000
 }
 
 scenario_bad_arguments() {

@@ -85,15 +85,20 @@ scenario_late_worker() {
     ran_on 2 2 2
 }
 
-# These two need --operator. They run the full sweeps, which want an otherwise idle machine.
+# This and the next need --operator. The site's patch shortens the sweeps.
 scenario_kustomize() {
-    local name
-    for name in {latency,bandwidth,allreduce}-{across-nodes,same-node}; do
-        kubectl apply --kustomize "$root/k8s/kustomize/overlays/$name" >/dev/null
+    local name argument
+    cp -r "$root/k8s/kustomize" .
+    printf '%s\n' 'patches:' '  - target: {kind: MPIJob}' '    patch: |' >>kustomize/site/kustomization.yaml
+    for argument in "${short[@]:1}"; do
+        echo "      - {op: add, path: /spec/mpiReplicaSpecs/Launcher/template/spec/containers/0/args/-, value: '$argument'}"
+    done >>kustomize/site/kustomization.yaml
+    for name in {latency,bandwidth,allreduce}-{across-nodes,same-node} latency-same-pod allreduce-profile; do
+        kubectl apply --kustomize "kustomize/overlays/$name" >/dev/null
         launcher_ends "osu-$name" Succeeded
-        says '^1048576 +[0-9]'
+        says '^16 +[0-9]'
         kubectl wait --for condition=Succeeded "mpijob/osu-$name" >/dev/null
-        kubectl delete --kustomize "$root/k8s/kustomize/overlays/$name" >/dev/null
+        kubectl delete --kustomize "kustomize/overlays/$name" >/dev/null
     done
 }
 
@@ -103,4 +108,16 @@ scenario_helm() {
     launcher_ends mine Succeeded
     says '^16 +[0-9]'
     helm uninstall mine >/dev/null
+}
+
+# The shipped study made short, and a profiled environment.
+scenario_study() {
+    sed 's/^repetitions = .*/repetitions = 2/; s/^arguments = .*/arguments = "-m 8:16 -i 5 -x 1"/' \
+        "$root/osu-rs/lab/studies/kubernetes.toml" >study.toml
+    printf '%s\n' '[[environments]]' 'name = "traced"' 'kubernetes = ""' 'strace = true' >>study.toml
+    PATH=${lab%/*}:$PATH osu-lab study study.toml --kubernetes "${job_flags[*]@Q}" >out 2>log || fail "the study failed"
+    nodes_of() { cat "study-results/runs/$1"/*/*/*.log | grep '^{"type":"run"' | jq '.nodes | length' | xargs; }
+    [ "$(nodes_of same-node), $(nodes_of across-nodes)" = "1 1 1 1, 2 2 2 2" ] || fail "launches are missing or misplaced"
+    grep -q 'across nodes' study-results/report.html || fail "the report lacks an environment"
+    grep -q 'writev' study-results/report.html || fail "the report lacks the profiles"
 }

@@ -10,7 +10,7 @@ mod values;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow, ensure};
 use clap::{Subcommand, ValueEnum};
 use options::JobOptions;
 use serde_json::{Value, json};
@@ -55,6 +55,30 @@ pub fn run(args: Args) -> Result<ExitCode> {
         Action::Render(args) => render(&args).map(|()| ExitCode::SUCCESS),
         Action::Run(args) => run::run(&args),
     }
+}
+
+/// Checks that these are flags of `run`, with no benchmark among them.
+pub fn check_run_flags(flags: &[String]) -> Result<()> {
+    let command = <run::Args as clap::Args>::augment_args(clap::Command::new("run"));
+    let matches = command
+        .no_binary_name(true)
+        .try_get_matches_from(flags)
+        .map_err(|refusal| {
+            let refusal = refusal.to_string();
+            anyhow!(
+                "{}",
+                refusal
+                    .lines()
+                    .next()
+                    .unwrap_or_default()
+                    .trim_start_matches("error: ")
+            )
+        })?;
+    ensure!(
+        !matches.contains_id("benchmark") && !flags.iter().any(|flag| flag == "--"),
+        "the flags may name no benchmark and none of its arguments"
+    );
+    Ok(())
 }
 
 fn render(args: &RenderArgs) -> Result<()> {

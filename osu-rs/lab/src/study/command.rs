@@ -120,7 +120,7 @@ pub fn template(
         if !mentions(&words, "benchmark") {
             words.push("{program}".to_owned());
         } else {
-            let wraps = environment.strace
+            let wraps = (environment.strace && environment.kubernetes.is_none())
                 || environment.apptainer.is_some()
                 || environment.omb.is_some()
                 || environment.osu.is_some();

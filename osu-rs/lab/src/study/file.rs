@@ -12,6 +12,7 @@ use osu_model::catalog;
 use serde::Deserialize;
 use serde::de::{self, Deserializer, MapAccess, SeqAccess, Visitor};
 
+use super::kubernetes;
 use crate::compare::Rules;
 use crate::read::check_version;
 
@@ -85,8 +86,10 @@ pub struct OptionSet {
 #[serde(deny_unknown_fields)]
 pub struct Environment {
     pub name: String,
-    #[serde(alias = "command")]
+    #[serde(default, alias = "command")]
     pub launcher: Words,
+    /// Flags of `osu-lab k8s run`, in place of a launcher.
+    pub kubernetes: Option<Words>,
     #[serde(default)]
     pub variables: BTreeMap<String, String>,
     #[serde(default)]
@@ -151,8 +154,8 @@ impl<'de> Deserialize<'de> for BenchmarkEntry {
 }
 
 impl StudyFile {
-    /// `launcher` replaces that of every environment.
-    pub fn read(path: &Path, launcher: Option<&str>) -> Result<Self> {
+    /// `launcher` replaces that of every environment, and `kubernetes` adds to its flags.
+    pub fn read(path: &Path, launcher: Option<&str>, kubernetes: Option<&str>) -> Result<Self> {
         #[derive(Deserialize)]
         struct Version {
             format_version: Option<u32>,
@@ -179,8 +182,27 @@ impl StudyFile {
                 .iter_mut()
                 .for_each(|environment| environment.launcher = words.clone());
         }
+        file.resolve_kubernetes(kubernetes)?;
         file.check()?;
         Ok(file)
+    }
+
+    fn resolve_kubernetes(&mut self, more_flags: Option<&str>) -> Result<()> {
+        ensure!(
+            more_flags.is_none() || self.environments.iter().any(|one| one.kubernetes.is_some()),
+            "no environment has `kubernetes`, so --kubernetes would do nothing"
+        );
+        let more_flags = shell_words::split(more_flags.unwrap_or("")).context("--kubernetes")?;
+        for environment in &mut self.environments {
+            if let Some(Words(flags)) = &environment.kubernetes {
+                let flags = [flags.as_slice(), &more_flags].concat();
+                environment.launcher = kubernetes::launcher(environment, &flags)
+                    .with_context(|| format!("environment `{}`", environment.name))?;
+                // They are for the ranks now, not for kubectl.
+                environment.variables.clear();
+            }
+        }
+        Ok(())
     }
 
     fn check(&self) -> Result<()> {
@@ -238,7 +260,10 @@ impl StudyFile {
 
 impl Environment {
     fn check(&self) -> Result<()> {
-        ensure!(!self.launcher.0.is_empty(), "its launcher is empty");
+        ensure!(
+            !self.launcher.0.is_empty(),
+            "its launcher is empty or missing"
+        );
         ensure!(
             self.osu.is_none() || self.omb.is_none(),
             "it has both `osu` and `omb`"

@@ -213,6 +213,7 @@ impl Attempt<'_> {
         };
         let telling = lines()
             .find(|line| line.contains("error:"))
+            .or_else(|| lines().find(|line| line.starts_with("osu-lab: ")))
             .or_else(|| lines().next());
         telling
             .map(|line| format!(": {}", words::shorten(line, 240)))

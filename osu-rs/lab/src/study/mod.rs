@@ -2,6 +2,7 @@
 
 mod command;
 mod file;
+mod kubernetes;
 mod launch;
 mod plan;
 mod progress;
@@ -40,6 +41,9 @@ pub struct Args {
     /// Use this launcher for every environment, in place of the file's
     #[arg(long, value_name = "COMMAND")]
     launcher: Option<String>,
+    /// More flags of `osu-lab k8s run` for every Kubernetes environment, such as "--image NAME"
+    #[arg(long, value_name = "FLAGS", allow_hyphen_values = true)]
+    kubernetes: Option<String>,
     /// Print the commands that remain, in order, and run nothing
     #[arg(long)]
     dry_run: bool,
@@ -53,7 +57,12 @@ pub fn run(args: &Args) -> Result<ExitCode> {
                 .to_owned(),
         )
     };
-    let file = StudyFile::read(&args.file, args.launcher.as_deref()).map_err(bad_file)?;
+    let file = StudyFile::read(
+        &args.file,
+        args.launcher.as_deref(),
+        args.kubernetes.as_deref(),
+    )
+    .map_err(bad_file)?;
     let folder = path::absolute(&args.file)?
         .parent()
         .unwrap_or(Path::new("/"))

@@ -2,6 +2,7 @@
 
 mod kustomize;
 mod render;
+mod study;
 
 use std::path::{Path, PathBuf};
 

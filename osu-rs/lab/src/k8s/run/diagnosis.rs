@@ -114,6 +114,7 @@ pub enum State {
 #[derive(Debug)]
 pub struct Pod {
     pub name: String,
+    pub uid: String,
     pub node: String,
     pub is_launcher: bool,
     pub state: State,
@@ -166,6 +167,7 @@ impl Pod {
         let name = text_at(pod, "/metadata/name").to_owned();
         Self {
             name,
+            uid: text_at(pod, "/metadata/uid").to_owned(),
             node: node.to_owned(),
             is_launcher,
             state,

@@ -25,6 +25,8 @@ pub struct Watch<'a> {
     signal: &'a AtomicUsize,
     said: HashSet<String>,
     log_lines: usize,
+    /// The UIDs of the pods that began the run. The operator replaces a deleted worker.
+    first_pods: HashSet<String>,
 }
 
 impl<'a> Watch<'a> {
@@ -34,6 +36,7 @@ impl<'a> Watch<'a> {
             signal,
             said: HashSet::new(),
             log_lines: 0,
+            first_pods: HashSet::new(),
         }
     }
 
@@ -55,6 +58,7 @@ impl<'a> Watch<'a> {
                     .map(|pod| pod.node.as_str());
                 let nodes: Vec<_> = nodes.collect::<BTreeSet<_>>().into_iter().collect();
                 say!("workers on {}", nodes.join(", "));
+                self.first_pods = pods.iter().map(|pod| pod.uid.clone()).collect();
                 return Ok(launcher.name.clone());
             }
             if let Some(worker) = pods.iter().find(has_ended) {
@@ -175,10 +179,14 @@ impl<'a> Watch<'a> {
             return String::new();
         };
         let mut findings = self.warnings(&pods);
+        let has_begun = !self.first_pods.is_empty();
+        let is_original = |pod: &&Pod| !has_begun || self.first_pods.contains(&pod.uid);
         for worker in workers {
-            let message = match pods.iter().find(|pod| pod.name == *worker) {
+            let pod = pods.iter().find(|pod| pod.name == *worker);
+            let message = match pod.filter(is_original) {
                 Some(pod) if pod.state == State::Ready => continue,
                 Some(pod) => pod.state_in_words(),
+                None if has_begun => "deleted during the run",
                 None => "there is no such pod",
             };
             findings.push(Finding {
