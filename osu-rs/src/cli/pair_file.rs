@@ -7,6 +7,10 @@ use std::path::Path;
 
 /// Far beyond any real file. It keeps a device or a wrong path from filling the memory.
 const MOST_BYTES: u64 = 256 << 20;
+/// They stand where a number was, yet would pass for comments.
+const SPREADSHEET_ERRORS: [&str; 7] = [
+    "#N/A", "#REF!", "#DIV/0!", "#VALUE!", "#NAME?", "#NUM!", "#NULL!",
+];
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Pair {
@@ -60,7 +64,14 @@ fn decode(bytes: &[u8]) -> String {
 fn parse(text: &str, columns: [&str; 2]) -> Result<Vec<Pair>, String> {
     let mut pairs = Vec::new();
     for (line, text) in (1..).zip(text.replace("\r\n", "\n").split(['\n', '\r'])) {
-        let data = text.split('#').next().unwrap_or_default();
+        let is_lost = SPREADSHEET_ERRORS
+            .iter()
+            .any(|error| text.trim_start().starts_with(error));
+        let data = if is_lost {
+            text
+        } else {
+            text.split('#').next().unwrap_or_default()
+        };
         let cells = data.split(|letter: char| letter.is_whitespace() || ",;\"".contains(letter));
         let cells: Vec<&str> = cells.filter(|cell| !cell.is_empty()).collect();
         // Only the expected names count as a header: any other could mean the other order.
@@ -124,6 +135,7 @@ mod tests {
             "1,-2",
             "1.5,2",
             "1,2x",
+            "#N/A,2",
             "1,2147483648",
             "source,destination",
         ] {

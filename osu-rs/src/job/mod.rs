@@ -29,7 +29,9 @@ use crate::sys::{self, Comm, Runtime};
 /// Carries out this rank's request together with the other ranks, and gives the exit status.
 pub fn run(request: Result<Request, String>) -> u8 {
     let launch = Launch::detect();
-    let (mut wants_session, mut wants_threads) = (false, false);
+    // A rank whose flags did not parse must still start as the others do, to tell them.
+    let mut wants_session = std::env::args_os().any(|word| word == "-I" || word == "--session");
+    let mut wants_threads = false;
     match (&request, &launch) {
         // With no other rank to agree with, these need no MPI, which may not even start here.
         (Err(error), None) => return conclude(Err(Failure::Usage(error.clone())), true),
@@ -48,8 +50,12 @@ pub fn run(request: Result<Request, String>) -> u8 {
             _,
         ) => {
             (wants_session, wants_threads) = (options.session, benchmark.spec().needs_threads);
+            let rank = launch.as_ref().map_or(0, |launch| launch.rank);
             if let Some(timeout) = options.timeout {
-                progress::watch(timeout, launch.as_ref().map_or(0, |launch| launch.rank));
+                progress::watch(timeout, rank);
+            }
+            if wants_session && sys::has_sessions() {
+                progress::watch_session(options.timeout, rank);
             }
         }
         _ => {}

@@ -11,6 +11,7 @@ static STARTED: AtomicBool = AtomicBool::new(false);
 
 /// `MPI_Init` gets at least this long, however short the timeout.
 const START_UP: Duration = Duration::from_secs(10);
+const SESSION_START_UP: Duration = Duration::from_secs(61);
 
 /// Notes that something finished. A plain load and store: a locked add would show in the figures.
 #[inline(always)]
@@ -43,6 +44,23 @@ pub fn watch(timeout: Duration, rank: u32) {
                     "rank {rank}: --timeout: {stuck} in {seconds} s; a rank is stopped, or cannot be reached"
                 ));
             }
+        }
+    });
+}
+
+/// Ranks that start a session and ranks that do not wait for each other before they can compare
+/// their flags, so only a deadline can end that.
+pub fn watch_session(timeout: Option<Duration>, rank: u32) {
+    let limit = timeout.unwrap_or(SESSION_START_UP).max(START_UP);
+    // Before `watch` gives up, since this message says more.
+    let wait = limit - Duration::from_secs(1);
+    thread::spawn(move || {
+        thread::sleep(wait);
+        if !STARTED.load(Relaxed) {
+            endings::give_up(&format!(
+                "rank {rank}: the session did not reach all ranks in {} s; give -I to every rank, or allow longer with --timeout",
+                wait.as_secs()
+            ));
         }
     });
 }

@@ -74,8 +74,8 @@ impl Type {
     pub fn comparable(datatype: Datatype) -> Self {
         match datatype {
             Datatype::Float => Self::of(Datatype::Int),
-            // SAFETY: a constant, set before `main`.
             Datatype::Double => Self {
+                // SAFETY: a constant, set before `main`.
                 raw: unsafe { ffi::RSMPI_INT64_T },
                 ..Self::of(datatype)
             },

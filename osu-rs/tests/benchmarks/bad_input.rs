@@ -1,6 +1,6 @@
 //! Each family refuses what it cannot honour: once, by name, and before any output.
 
-use crate::support::{mpirun, osu};
+use crate::support::{IS_MPI_4, mpirun, osu};
 
 #[test]
 fn bad_values_and_flags_of_other_benchmarks() {
@@ -137,4 +137,22 @@ fn hello_does_not_greet_under_another_mpis_launcher() {
         .launcher(Some(other))
         .run()
         .refuses(1, &["launcher and library do not match"]);
+}
+
+#[test]
+fn ranks_that_differ_about_a_session_do_not_hang() {
+    osu("latency -I")
+        .ranks(1)
+        .and_rank("latency -I -m x")
+        .run()
+        .refuses(2, &["rank 1", "'x'"]);
+    let job = osu("latency -I --timeout 1")
+        .ranks(1)
+        .and_rank("latency")
+        .run();
+    job.fails(&[if *IS_MPI_4 {
+        "give -I to every rank"
+    } else {
+        "disagree"
+    }]);
 }

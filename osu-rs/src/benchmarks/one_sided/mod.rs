@@ -6,6 +6,7 @@ mod epochs;
 use access::{Access, Operation};
 use epochs::Pattern;
 
+use super::spec::Fill;
 use super::{Benchmark, Case, Flags, Setup, Site, Sizes, Spec};
 use crate::cli::options::{Options, Synchronization, WindowKind};
 use crate::data::Init;
@@ -129,6 +130,11 @@ impl Benchmark for OneSided {
             flags,
             columns: Columns::OneSidedLatency,
             sizes: Sizes::Doubling,
+            // As in OMB, so that a compare-and-swap finds what it expects.
+            fill: Fill {
+                receive: Spec::LATENCY.fill.send,
+                ..Spec::LATENCY.fill
+            },
             ..Spec::LATENCY
         };
         let spec = match (self.operation, self.pattern) {

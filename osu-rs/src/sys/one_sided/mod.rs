@@ -1,10 +1,11 @@
-//! A window of memory shared by two ranks, and the one-sided calls on it.
+//! A window of memory shared by two ranks, and its synchronisation.
+
+mod operations;
 
 use std::ffi::{c_int, c_void};
 
 use mpi::ffi::{self, MPI_Aint, MPI_Group, MPI_Win};
 
-use super::optional::call_counted;
 use super::{Comm, Message, succeed};
 
 unsafe extern "C" {
@@ -133,130 +134,11 @@ impl RemoteWindow {
     pub fn with_bytes<T>(&mut self, work: impl FnOnce(&mut [u8]) -> T + Send) -> T {
         match &self.exposure {
             Exposure::Create(memory) | Exposure::Dynamic(memory) => memory.with_bytes(work),
-            // SAFETY: the library gave this memory, which no other reference reaches.
             Exposure::Allocate(_) => {
+                // SAFETY: the library gave this memory, which no other reference reaches.
                 work(unsafe { std::slice::from_raw_parts_mut(self.start.cast(), self.len) })
             }
         }
-    }
-
-    /// The displacement of `message`'s counterpart, `offset` bytes into the peer's part.
-    #[inline(always)]
-    fn target(&self, message: &Message, offset: usize) -> MPI_Aint {
-        assert!(
-            offset + message.bytes() <= self.len,
-            "access outside the window"
-        );
-        self.peer_start + offset as MPI_Aint
-    }
-
-    #[inline(always)]
-    pub fn put(&self, message: &Message, offset: usize) {
-        let (at, kind, target) = (
-            message.address(),
-            message.element.raw,
-            self.target(message, offset),
-        );
-        // SAFETY: both ends hold the message.
-        unsafe {
-            call_counted!(MPI_Put, message.count, |n| (
-                at, n, kind, self.peer, target, n, kind, self.raw
-            ))
-        }
-    }
-
-    #[inline(always)]
-    pub fn get(&self, message: &Message, offset: usize) {
-        let (at, kind, target) = (
-            message.address(),
-            message.element.raw,
-            self.target(message, offset),
-        );
-        // SAFETY: both ends hold the message.
-        unsafe {
-            call_counted!(MPI_Get, message.count, |n| (
-                at, n, kind, self.peer, target, n, kind, self.raw
-            ))
-        }
-    }
-
-    #[inline(always)]
-    pub fn accumulate(&self, message: &Message) {
-        let (at, kind, target) = (
-            message.address(),
-            message.element.raw,
-            self.target(message, 0),
-        );
-        // SAFETY: both ends hold the message.
-        unsafe {
-            let sum = ffi::RSMPI_SUM;
-            call_counted!(MPI_Accumulate, message.count, |n| (
-                at, n, kind, self.peer, target, n, kind, sum, self.raw
-            ));
-        }
-    }
-
-    #[inline(always)]
-    pub fn get_accumulate(&self, message: &Message, result: &Message) {
-        assert!(result.bytes() >= message.bytes());
-        let (at, kind, target) = (
-            message.address(),
-            message.element.raw,
-            self.target(message, 0),
-        );
-        // SAFETY: both ends and the result hold the message.
-        unsafe {
-            let (old, sum) = (result.address(), ffi::RSMPI_SUM);
-            call_counted!(MPI_Get_accumulate, message.count, |n| (
-                at, n, kind, old, n, kind, self.peer, target, n, kind, sum, self.raw
-            ));
-        }
-    }
-
-    #[inline(always)]
-    pub fn fetch_and_add(&self, message: &Message, result: &Message) {
-        assert!(message.count > 0 && result.bytes() >= message.bytes());
-        let (at, kind, target) = (
-            message.address(),
-            message.element.raw,
-            self.target(message, 0),
-        );
-        // SAFETY: both ends and the result hold an element.
-        let code = unsafe {
-            ffi::MPI_Fetch_and_op(
-                at,
-                result.address(),
-                kind,
-                self.peer,
-                target,
-                ffi::RSMPI_SUM,
-                self.raw,
-            )
-        };
-        succeed("MPI_Fetch_and_op", code);
-    }
-
-    #[inline(always)]
-    pub fn compare_and_swap(&self, message: &Message, expected: &Message, result: &Message) {
-        assert!(message.count > 0 && result.bytes().min(expected.bytes()) >= message.bytes());
-        let (at, kind, target) = (
-            message.address(),
-            message.element.raw,
-            self.target(message, 0),
-        );
-        // SAFETY: both ends, the expected value and the result hold an element.
-        let code = unsafe {
-            ffi::MPI_Compare_and_swap(
-                at,
-                expected.address(),
-                result.address(),
-                kind,
-                self.peer,
-                target,
-                self.raw,
-            )
-        };
-        succeed("MPI_Compare_and_swap", code);
     }
 
     #[inline(always)]
