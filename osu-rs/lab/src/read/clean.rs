@@ -63,6 +63,12 @@ fn hydra_label(line: &str) -> Option<&str> {
     (digits > 0 && label.ends_with("] ")).then_some(label)
 }
 
+/// Quoted-printable mail breaks a long line with `=`, as it must once spaces are spelled out.
+pub fn before_soft_break(line: &str) -> Option<&str> {
+    line.strip_suffix('=')
+        .filter(|start| start.len() <= 76 && start.contains("=A0"))
+}
+
 /// Undoes HTML, quoted-printable mail and typographic spaces. `<br>` becomes a line end.
 pub fn unpaste(line: &str) -> Cow<'_, str> {
     if line.is_ascii() && memchr::memchr3(b'<', b'&', b'=', line.as_bytes()).is_none() {

@@ -17,6 +17,8 @@ use crate::words;
 /// A folder with this file is one launch of a study, and nothing else in it is a result.
 pub const LAUNCH_LOG: &str = "launch.log";
 
+const STDIN: &str = "stdin";
+
 #[derive(Default)]
 pub struct Found {
     /// Whether any file held a row.
@@ -51,9 +53,10 @@ pub fn read_path(path: &Path, mut take: impl FnMut(Log) -> Result<()>) -> Result
     };
     let name = path.to_string_lossy();
     if name == "-" {
+        let lines = Lines::new(io::stdin().lock());
         deliver(
-            "-",
-            Lines::new(io::stdin().lock()).and_then(|mut lines| read_lines(&mut lines, "-")),
+            STDIN,
+            lines.and_then(|mut lines| read_lines(&mut lines, STDIN)),
         )?;
     } else if path.is_dir() {
         walk(path, &mut deliver)?;

@@ -48,13 +48,16 @@ pub struct Lines<'a> {
 }
 
 /// The first bytes of `input`, and a reader that still starts with them.
-fn peek<'a>(mut input: impl Read + 'a) -> io::Result<(Vec<u8>, Box<dyn Read + 'a>)> {
+fn peek<'a>(
+    mut input: impl Read + 'a,
+    cut_archive: &mut bool,
+) -> io::Result<(Vec<u8>, Box<dyn Read + 'a>)> {
     let mut head = Vec::with_capacity(HEAD_BYTES as usize);
     match input.by_ref().take(HEAD_BYTES).read_to_end(&mut head) {
-        // A cut archive fails again at the next read, after its text has been seen.
-        Err(error) if error.kind() != io::ErrorKind::UnexpectedEof => Err(error),
-        _ => Ok((head.clone(), Box::new(Cursor::new(head).chain(input)))),
+        Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => *cut_archive = true,
+        other => _ = other?,
     }
+    Ok((head.clone(), Box::new(Cursor::new(head).chain(input))))
 }
 
 /// Without a byte-order mark, UTF-16 shows in the zero half of nearly every character.
@@ -75,9 +78,10 @@ fn utf16(head: &[u8]) -> Option<&'static Encoding> {
 
 impl<'a> Lines<'a> {
     pub fn new(input: impl Read + 'a) -> Result<Self> {
-        let (mut head, mut input) = peek(input)?;
+        let mut cut_archive = false;
+        let (mut head, mut input) = peek(input, &mut cut_archive)?;
         if head.starts_with(GZIP_MAGIC) {
-            (head, input) = peek(MultiGzDecoder::new(input))?;
+            (head, input) = peek(MultiGzDecoder::new(input), &mut cut_archive)?;
         }
         let encoding = utf16(&head);
         if encoding.is_some() {
@@ -97,7 +101,7 @@ impl<'a> Lines<'a> {
                 && head.contains(&0)
                 && memchr::memmem::find(&head, b"# OSU").is_none(),
             saw_return: false,
-            cut_archive: false,
+            cut_archive,
         })
     }
 

@@ -40,6 +40,7 @@ fn read_lines(lines: &mut Lines<'_>, source: &str) -> Result<Vec<Log>> {
     let mut records = records::Reader::default();
     let mut tables = omb::Reader::default();
     let mut seen_title = false;
+    let mut broken_line = String::new();
     while let Some(line) = lines.next()? {
         let (number, ended) = (line.number, line.ended);
         let unwrapped = unwrap_log_entry(&line.text);
@@ -51,6 +52,15 @@ fn read_lines(lines: &mut Lines<'_>, source: &str) -> Result<Vec<Log>> {
         if !seen_title && let Some(layout) = tidy::Layout::detect(&text) {
             return layout.read(lines, number, source);
         }
+        if ended && let Some(start) = clean::before_soft_break(&text) {
+            broken_line += start;
+            continue;
+        }
+        let text = if broken_line.is_empty() {
+            text
+        } else {
+            (std::mem::take(&mut broken_line) + &text).into()
+        };
         let text = clean::unpaste(&text);
         let mut parts = text.split('\n').peekable();
         while let Some(part) = parts.next() {

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use osu_model::tidy::{COLUMNS, unguard_text};
 
 use super::lines::Lines;
@@ -116,8 +116,9 @@ impl Layout {
             unended = (!line.ended).then_some((text.len(), line.number));
             text.extend([&line.text, "\n"]);
         }
+        ensure!(!lines.cut_archive, "the gzip file is cut");
         // Some spreadsheets end without a line end, but they also change the line ends or header.
-        let cut = unended.filter(|_| lines.cut_archive || (self.pristine && !lines.saw_return));
+        let cut = unended.filter(|_| self.pristine && !lines.saw_return);
         text.truncate(cut.map_or(text.len(), |(start, _)| start));
 
         let mut decimal = None;

@@ -66,7 +66,7 @@ impl Title {
     }
 }
 
-/// The settings that a comment states, under the names that osu-rs records use.
+/// The settings that a comment states.
 pub fn settings(comment: &str) -> Vec<(&'static str, String)> {
     const LABELS: [(&str, &str); 9] = [
         ("Window creation:", "window_creation"),

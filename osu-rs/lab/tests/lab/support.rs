@@ -1,0 +1,156 @@
+//! A scratch folder to run the command in, and logs to put there.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+pub const LAB: &str = env!("CARGO_BIN_EXE_osu-lab");
+
+pub struct Scratch(TempDir);
+
+pub struct Outcome {
+    pub status: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+pub type CsvRow = BTreeMap<String, String>;
+
+impl Scratch {
+    pub fn new() -> Self {
+        Self(TempDir::with_prefix("lab").unwrap())
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        let path = self.path(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, content).unwrap();
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    /// Writes one file for each launch, from a factor that differs a little between launches.
+    pub fn launches(&self, folder: &str, count: u32, log: impl Fn(f64) -> String) {
+        for launch in 0..count {
+            self.write(
+                &format!("{folder}/{launch}.out"),
+                log(1.0 + f64::from(launch) / 1000.0),
+            );
+        }
+    }
+
+    pub fn lab(&self, arguments: &str) -> Outcome {
+        self.lab_with_input(arguments, "")
+    }
+
+    pub fn lab_with_input(&self, arguments: &str, input: &str) -> Outcome {
+        let mut command = assert_cmd::Command::new(LAB);
+        command
+            .args(shell_words::split(arguments).unwrap())
+            .current_dir(self.0.path());
+        command.envs(
+            [
+                "OMPI_ALLOW_RUN_AS_ROOT",
+                "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM",
+                "OMPI_MCA_mpi_yield_when_idle",
+                "OMPI_MCA_rmaps_base_oversubscribe",
+            ]
+            .map(|name| (name, "1")),
+        );
+        let output = command
+            .write_stdin(input)
+            .timeout(Duration::from_secs(240))
+            .output()
+            .unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Outcome {
+            status: output.status.code(),
+            stdout: text(output.stdout),
+            stderr: text(output.stderr),
+        }
+    }
+}
+
+impl Outcome {
+    #[track_caller]
+    pub fn exits(self, status: i32) -> Self {
+        assert_eq!(self.status, Some(status), "{}{}", self.stdout, self.stderr);
+        self
+    }
+
+    #[track_caller]
+    pub fn says(self, text: &str) -> Self {
+        assert_has(&format!("{}{}", self.stdout, self.stderr), text);
+        self
+    }
+
+    pub fn csv(&self) -> Vec<CsvRow> {
+        csv::Reader::from_reader(self.stdout.as_bytes())
+            .deserialize()
+            .map(Result::unwrap)
+            .collect()
+    }
+
+    /// These cells of each CSV line, joined by spaces.
+    pub fn columns(&self, names: &str) -> Vec<String> {
+        let cells = |row: &CsvRow| {
+            names
+                .split(' ')
+                .map(|name| row[name].as_str())
+                .collect::<Vec<_>>()
+                .join(" ")
+        };
+        self.csv().iter().map(cells).collect()
+    }
+}
+
+#[track_caller]
+pub fn assert_has(text: &str, part: &str) {
+    assert!(text.contains(part), "`{part}` is not in:\n{text:.6000}");
+}
+
+/// A table of C OMB, with sizes from 1 B up.
+pub fn table(title: &str, column: &str, values: &[f64]) -> String {
+    let rows = values
+        .iter()
+        .enumerate()
+        .map(|(shift, value)| format!("{:<10}{value:18.2}\n", 1 << shift));
+    format!("\n# OSU MPI {title} Test v7.4\n# Size    {column:>18}\n") + &rows.collect::<String>()
+}
+
+pub fn latency(values: &[f64]) -> String {
+    table("Latency", "Avg Latency(us)", values)
+}
+
+/// The lines of a record with one row of allreduce, for a test to change.
+pub fn record(latency: f64) -> Vec<Value> {
+    vec![
+        json!({"type": "run", "format_version": 1, "library": {"name": "Open MPI 4.1.4"}, "ranks": [{"rank": 0}, {"rank": 1}]}),
+        json!({"type": "table", "table": 1, "benchmark": "allreduce", "datatype": "MPI_INT"}),
+        json!({"type": "row", "table": 1, "size": 8, "metrics": {"latency_us": latency, "iterations": 1000, "stall_share_pct": 0}}),
+        json!({"type": "end", "status": "complete", "rows": 1}),
+    ]
+}
+
+pub fn json_lines(lines: &[Value]) -> String {
+    lines.iter().map(|line| format!("{line}\n")).collect()
+}
+
+/// A path in this package, quoted for [`Scratch::lab`].
+pub fn own(path: &str) -> String {
+    quoted(&Path::new(env!("CARGO_MANIFEST_DIR")).join(path))
+}
+
+pub fn quoted(path: &Path) -> String {
+    shell_words::quote(path.to_str().unwrap()).into_owned()
+}
