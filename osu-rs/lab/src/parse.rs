@@ -13,7 +13,7 @@ use serde::Serialize;
 use crate::data::{Log, Shape, Table};
 use crate::error::Usage;
 use crate::grid::Grid;
-use crate::read::read_path;
+use crate::read::{LAUNCH_LOG, read_path};
 use crate::words;
 
 #[derive(clap::Args)]
@@ -57,7 +57,10 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
             for table in &log.tables {
                 match args.format {
                     Format::Csv => {
-                        likeness.check(&table.shape);
+                        // The path of a study's log tells its cases apart.
+                        if !log.source.ends_with(LAUNCH_LOG) {
+                            likeness.check(&table.shape);
+                        }
                         write_csv(&mut csv, &log, table)?;
                     }
                     Format::Jsonl => write_json(&mut out, &log, table)?,

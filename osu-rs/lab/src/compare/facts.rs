@@ -13,6 +13,8 @@ use crate::{stats, words};
 const MAX_VALUES: usize = 6;
 /// Stall shares this many points apart are worth a mention.
 const STALL_GAP_PCT: f64 = 3.0;
+/// The same for the share of launches that name a cause.
+const CAUSE_GAP: f64 = 0.2;
 pub const COMMAND: &str = "command";
 pub const LIBRARY: &str = "library";
 
@@ -168,7 +170,9 @@ impl Facts {
             .collect::<BTreeSet<_>>()
         {
             let blamed = |side: &Self| side.causes.get(name).map_or(0, |cause| cause.launches);
-            if blamed(baseline) * candidate.launches != blamed(candidate) * baseline.launches {
+            let [one, other] = sides.map(|side| blamed(side) as f64 / side.launches as f64);
+            // C OMB names no causes, so it cannot be said to have fewer than a record.
+            if (one - other).abs() >= CAUSE_GAP && baseline.from_records == candidate.from_records {
                 differ(
                     format!("cause {name}"),
                     sides.map(|side| {

@@ -2,9 +2,11 @@
 //!
 //! Logs are folded into [`Side`]s, whose series are paired, judged and then explained.
 
+mod cautions;
 mod collect;
 mod explain;
 pub mod facts;
+mod input;
 mod judge;
 mod load;
 mod options;
@@ -20,11 +22,12 @@ use std::process::ExitCode;
 use anyhow::{Result, bail};
 use clap::ValueEnum;
 
-pub use self::explain::cautions;
+pub use self::cautions::cautions;
+pub use self::input::{Input, inputs};
 pub use self::judge::{
     Comparison, Curve, FEWEST_FOR_INTERVAL, Verdict, compare, higher_is_better, launches_needed,
 };
-pub use self::load::{Input, Results, inputs};
+pub use self::load::Results;
 pub use self::options::{Options, Rules};
 pub use self::side::{Axis, Cell, Kind, Series, Side, split};
 use crate::error::Usage;

@@ -3,6 +3,7 @@
 mod clean;
 mod files;
 mod lines;
+mod numbers;
 mod omb;
 mod prefix;
 mod records;
@@ -45,7 +46,7 @@ fn read_lines(lines: &mut Lines<'_>, source: &str) -> Result<Vec<Log>> {
         let (number, ended) = (line.number, line.ended);
         let unwrapped = unwrap_log_entry(&line.text);
         let text = clean::undecorate(&unwrapped);
-        if records.line(&text)? {
+        if records.line(&text, number)? {
             continue;
         }
         seen_title = seen_title || text.contains("# OSU");

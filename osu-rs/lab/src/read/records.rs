@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::prefix::Prefix;
 use crate::data::{Log, Row, Shape, Table};
+use crate::words;
 
 /// The line with which a study opens each log. It states what C OMB's output does not.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -69,13 +70,15 @@ pub struct Reader {
     launches: u32,
     tables: Vec<Table>,
     failures: Vec<String>,
+    /// Rows whose `run` or `table` line is missing or damaged.
     orphans: usize,
+    first_damage: Option<String>,
     pub launch_line: Option<LaunchLine>,
 }
 
 impl Reader {
     /// Gives whether the line belongs to a record.
-    pub fn line(&mut self, line: &str) -> Result<bool> {
+    pub fn line(&mut self, line: &str, number: usize) -> Result<bool> {
         let Some((before, json)) =
             memchr::memchr(b'{', line.as_bytes()).map(|start| line.split_at(start))
         else {
@@ -83,8 +86,10 @@ impl Reader {
         };
         // Another stream's text may follow on the same line.
         let mut values = serde_json::Deserializer::from_str(json).into_iter::<Outline>();
-        let Some(Ok(outline)) = values.next() else {
-            return Ok(json.starts_with("{\"type\":\""));
+        let outline = match values.next() {
+            Some(Ok(outline)) => outline,
+            Some(Err(error)) => return Ok(self.damaged(json, number, &error)),
+            None => return Ok(false),
         };
         let json = &json[..values.byte_offset()];
         let prefix = Prefix::learn(before);
@@ -110,10 +115,27 @@ impl Reader {
                     }
                 }
                 Ok(Line::End(end)) => self.close(&prefix, Some(end)),
+                Err(error) => return Ok(self.damaged(json, number, &error)),
                 _ => return Ok(false),
             },
         }
         Ok(true)
+    }
+
+    /// Gives whether `json`, which could not be read, has the type of a record's line.
+    fn damaged(&mut self, json: &str, number: usize, error: &serde_json::Error) -> bool {
+        let kind = json
+            .split_once("\"type\":")
+            .and_then(|(_, rest)| rest.split('"').nth(1));
+        let is_ours = matches!(kind, Some("run" | "table" | "row" | "warning" | "end"));
+        if is_ours && self.first_damage.is_none() {
+            let error = error.to_string().replace(" at line 1 ", " at ");
+            self.first_damage = Some(format!(
+                "line {number} is a damaged line of a record: {}",
+                words::shorten(&error, 160)
+            ));
+        }
+        is_ours
     }
 
     pub fn has_records(&self) -> bool {
@@ -168,7 +190,7 @@ impl Reader {
             Some(index)
         });
         let Some(index) = place else {
-            self.orphans += 1;
+            self.orphans += usize::from(!row.metrics.is_empty());
             return;
         };
         let values = row
@@ -214,11 +236,12 @@ impl Reader {
             self.close(&prefix, None);
         }
         if self.orphans > 0 {
-            log.remarks.push(format!(
-                "passed over {} record rows that lack their `run` or `table` line",
-                self.orphans
+            let rows = words::count(self.orphans, "row");
+            self.failures.push(format!(
+                "a record's `run` or `table` line is missing for {rows}"
             ));
         }
+        log.remarks.extend(self.first_damage);
         log.tables.append(&mut self.tables);
         log.failures.append(&mut self.failures);
     }

@@ -157,7 +157,7 @@ impl Drawing {
         let mut chart = ChartBuilder::on(&plot)
             .margin(14)
             .margin_top(64)
-            .margin_right(36)
+            .margin_right(48)
             .x_label_area_size(80)
             .y_label_area_size(y_labels)
             .build_cartesian_2d(self.x.0.clone(), self.y.0.clone())?;

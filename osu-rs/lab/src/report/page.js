@@ -9,12 +9,14 @@ for (const title of document.querySelectorAll(".tips title")) {
   title.remove();
 }
 document.addEventListener("pointerover", (event) => {
-  const text = event.target.dataset?.tip;
-  tip.hidden = !text;
-  if (!text) return;
-  tip.textContent = text;
-  tip.style.left = "0";
+  tip.hidden = !event.target.dataset?.tip;
+  if (tip.hidden) return;
+  // Sides that are alike have their points on top of each other.
   const point = event.target.getBoundingClientRect();
+  const stacked = document.elementsFromPoint(point.x + point.width / 2, point.y + point.height / 2);
+  const texts = [...new Set([event.target, ...stacked])].map((element) => element.dataset?.tip);
+  tip.textContent = texts.filter(Boolean).slice(0, 5).join("\n\n");
+  tip.style.left = "0";
   const right = document.documentElement.clientWidth - tip.offsetWidth - 8;
   const above = point.top - tip.offsetHeight - 4;
   tip.style.left = `${Math.max(8, Math.min(point.right, right))}px`;

@@ -68,9 +68,9 @@ pub fn panels<'a>(view: &'a View<'a>) -> Vec<Panel<'a>> {
                 continue;
             };
             let title = side.title_of(kind);
-            let own = title
-                .split(" · ")
-                .filter(|part| !panel.title.split(" · ").any(|shared| shared == *part));
+            let own = title.split(" · ").filter(|&part| {
+                part != side.label && !panel.title.split(" · ").any(|shared| shared == part)
+            });
             let label = [side.label.as_str()]
                 .into_iter()
                 .chain(own)

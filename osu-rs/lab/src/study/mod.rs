@@ -21,6 +21,7 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 
 use self::file::StudyFile;
 use self::launch::{Attempt, Outcome, POLL_INTERVAL};
+pub use self::plan::case_of_log;
 use self::plan::{Launch, Plan};
 use self::progress::Progress;
 use self::store::{INTERRUPTED, Store};

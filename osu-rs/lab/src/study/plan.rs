@@ -10,6 +10,7 @@ use rand_chacha::ChaCha8Rng;
 
 use super::command::{self, Values};
 use super::file::{Benchmark, Environment, OptionSet, StudyFile, folder_name};
+use crate::read::LAUNCH_LOG;
 
 const MAX_LAUNCHES: usize = 1_000_000;
 
@@ -128,6 +129,13 @@ impl<'a> Case<'a> {
             .chain([shell_words::join(self.command(out, repetition)?)])
             .collect())
     }
+}
+
+/// The rank count and option set that [`Case::name`] put in the path of a launch's log.
+pub fn case_of_log(path: &str) -> Option<(u32, Option<&str>)> {
+    let case = path.strip_suffix(LAUNCH_LOG)?.rsplit('/').nth(2)?;
+    let mut parts = case.splitn(3, '-').skip(1);
+    Some((parts.next()?.strip_prefix('n')?.parse().ok()?, parts.next()))
 }
 
 impl<'a> Plan<'a> {

@@ -133,9 +133,13 @@ fn a_record_is_found_in_a_pods_log_and_must_be_closed() {
 
     parse(&json_lines(&lines[..3])).says("failed after size 8: the record has no closing line");
     let whole = json_lines(&lines);
-    parse(&whole.replace("1.25", "1.2\n5"))
+    parse(&whole.replace("1.25", "1.2.5"))
         .exits(1)
-        .says("0 of the record's 1 rows are readable");
+        .says("0 of the record's 1 rows are readable")
+        .says("line 3 is a damaged line");
+    parse(&json_lines(&lines[1..]))
+        .exits(1)
+        .says("`run` or `table` line is missing for 1 row");
     let mut failed = lines.clone();
     failed[3] =
         json!({"type": "end", "status": "incomplete", "rows": 1, "error": "no iteration for 5 s"});
@@ -244,4 +248,13 @@ fn input_past_the_limits_is_refused() {
         .lab("parse absent")
         .exits(1)
         .says("absent: No such file");
+}
+
+#[test]
+fn launches_that_printed_csv_keep_sources_of_their_own() {
+    let launch = format!("{HEADER}\nstdout,1,,bw,,8,bandwidth_mb_s,12.5\n");
+    assert_eq!(
+        parse(&launch.repeat(2)).columns("source"),
+        ["stdin", "stdin#2"]
+    );
 }

@@ -311,3 +311,18 @@ fn a_version_1_study_folder_opens() {
         ["shared memory TCP 2 zeroed"]
     );
 }
+
+#[test]
+fn a_studys_csv_keeps_its_cases_apart() {
+    let scratch = Scratch::new();
+    let csv = scratch
+        .lab(&format!("parse {}", own("tests/lab/fixtures/study-v1")))
+        .stdout;
+    let outcome = scratch
+        .lab_with_input("compare --format csv -", &csv)
+        .exits(0);
+    assert_eq!(
+        outcome.columns("baseline candidate ranks options"),
+        ["shared-memory tcp 2 zeroed"]
+    );
+}

@@ -1,0 +1,143 @@
+//! What the lines outside the tables say about them, and how each table ended.
+
+use osu_model::metric;
+
+use super::signs::{self, Command};
+use super::{MAX_STREAMS, Reader};
+use crate::data::{Log, Row, Table};
+use crate::words;
+
+/// Every default sweep reaches this size.
+const DEFAULT_LAST_SIZE: u64 = 1 << 20;
+const MAX_WARNINGS: usize = 100;
+
+impl Reader {
+    pub(super) fn other_line(&mut self, line: &str, ended: bool) {
+        let own = self
+            .streams
+            .iter()
+            .rev()
+            .find(|stream| !stream.prefix.is_empty() && stream.prefix.strip(line).is_some());
+        let current = own.or(self.streams.last()).map(|stream| stream.table);
+        if let Some(reason) = signs::failure(line) {
+            match current {
+                // After the echo of a new command, the failure is that command's.
+                Some(table) if self.preamble.command.is_none() => {
+                    _ = self.tables[table].failure.get_or_insert(reason)
+                }
+                _ => {
+                    _ = self
+                        .early_failure
+                        .get_or_insert((reason, signs::is_flux_summary(line)))
+                }
+            }
+        } else if let Some(warning) = signs::warning(line) {
+            let warnings = current.map_or(&mut self.preamble.warnings, |table| {
+                &mut self.tables[table].warnings
+            });
+            if warnings.len() < MAX_WARNINGS && !warnings.contains(&warning) {
+                warnings.push(warning);
+            }
+        } else if let Some(command) = Command::parse(line) {
+            self.preamble.command = Some(command);
+        } else if line.contains("to create topology graph") {
+            self.preamble.topology = true;
+        } else if let Some((benchmark, ranks, row)) = startup_row(line) {
+            // One-rank jobs from the wrong launcher print their titles first, and then their rows.
+            let waits =
+                |table: &&mut Table| table.shape.benchmark == benchmark && table.rows.is_empty();
+            if let Some(table) = self
+                .tables
+                .iter_mut()
+                .rev()
+                .take(MAX_STREAMS)
+                .filter(waits)
+                .last()
+            {
+                table.shape.ranks = Some(ranks);
+                table.rows.push(row);
+            }
+        } else if !ended
+            && line.starts_with('#')
+            && ["# OSU", "# Size"]
+                .iter()
+                .any(|start| line.starts_with(start))
+        {
+            self.early_failure
+                .get_or_insert(("the log ends within a table's heading".to_owned(), false));
+        }
+    }
+
+    pub fn finish(mut self, log: &mut Log) {
+        match (self.early_failure, self.tables.last_mut()) {
+            (Some((reason, true)), Some(last)) => _ = last.failure.get_or_insert(reason),
+            (Some((reason, _)), _) => log.failures.push(reason),
+            (None, _) => {}
+        }
+        for index in self.default_sweeps {
+            let table = &mut self.tables[index];
+            if table
+                .rows
+                .last()
+                .and_then(|row| row.size)
+                .is_some_and(|size| size < DEFAULT_LAST_SIZE)
+            {
+                table.failure.get_or_insert_with(|| {
+                    "its command asks for the default sizes, which go further".to_owned()
+                });
+            }
+        }
+        for table in self.tables.iter_mut().filter(|table| table.rows.is_empty()) {
+            table
+                .failure
+                .get_or_insert_with(|| "the log holds only its heading".to_owned());
+        }
+        if !self.stray_lines.is_empty() {
+            let lines = words::some_of(self.stray_lines.iter().map(usize::to_string), 5);
+            log.remarks.push(format!(
+                "passed over numbers that continue no table, on line {lines}"
+            ));
+        }
+        log.tables.append(&mut self.tables);
+    }
+}
+
+/// The benchmark, rank count and row of the sentence that `osu_hello` or `osu_init` prints.
+fn startup_row(line: &str) -> Option<(&'static str, u32, Row)> {
+    let number = |label: &str, unit: &str| {
+        line.split_once(label)?
+            .1
+            .split_once(unit)?
+            .0
+            .trim()
+            .parse::<u32>()
+            .ok()
+    };
+    if let Some(ranks) = number("This is a test with", " processes") {
+        return Some((
+            "hello",
+            ranks,
+            Row {
+                size: None,
+                values: vec![("processes".into(), ranks.into())],
+            },
+        ));
+    }
+    let ranks = number("nprocs:", ",")?;
+    let times = [
+        ("avg:", metric::LATENCY),
+        ("min:", metric::RANK_MIN),
+        ("max:", metric::RANK_MAX),
+    ];
+    let values = times
+        .iter()
+        .map(|&(label, name)| Some((name.into(), f64::from(number(label, " ms")?) * 1000.0)));
+    Some((
+        "init",
+        ranks,
+        Row {
+            size: None,
+            values: values.collect::<Option<_>>()?,
+        },
+    ))
+}
