@@ -30,7 +30,7 @@ pub fn completions(osu: Command, shell: Shell) -> String {
     String::from_utf8_lossy(&script).into_owned()
 }
 
-/// Writes `osu.1`, and a page for both spellings of each benchmark.
+/// Writes `osu.1`, a page for each command, and one for both spellings of each benchmark.
 pub fn write_pages(osu: Command, folder: &Path) -> Result<(), String> {
     let failed = |path: &Path, error| format!("cannot write {}: {error}", path.display());
     fs::create_dir_all(folder).map_err(|error| failed(folder, error))?;
@@ -45,7 +45,9 @@ pub fn write_pages(osu: Command, folder: &Path) -> Result<(), String> {
             .and_then(|()| fs::write(&path, page))
             .map_err(|error| failed(&path, error))
     };
-    write("osu", osu.override_usage(None::<&str>))?;
+    osu.get_subcommands()
+        .try_for_each(|command| write(&format!("osu-{}", command.get_name()), command.clone()))?;
+    write("osu", osu.disable_help_subcommand(true))?;
     benchmarks::all().try_for_each(|benchmark| {
         spellings(benchmark.spec().name)
             .iter()

@@ -69,9 +69,10 @@ fn each_benchmark_has_a_man_page_with_its_own_flags() {
     let job = osu("man-pages man1").launcher(None).ok();
     assert_eq!(
         std::fs::read_dir(job.path("man1")).unwrap().count(),
-        1 + 2 * 78
+        5 + 2 * 78
     );
     assert!(job.read("man1/osu.1").contains("install\\-links"));
+    assert!(job.read("man1/osu-install-links.1").contains("libexec"));
     assert!(job.read("man1/osu_gather.1").contains("root\\-rank"));
     assert!(!job.read("man1/osu-bcast.1").contains("root\\-rank"));
 }
