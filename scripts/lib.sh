@@ -69,3 +69,17 @@ python_with() {
     fi
     echo "$folder"
 }
+
+# Makes a conda-forge environment under target/ with these packages, and prints its folder.
+conda_with() {
+    local folder=$target/conda-$1
+    shift
+    if [ "$(cat "$folder/packages" 2>/dev/null)" != "$*" ]; then
+        have micromamba || die "micromamba is needed to install $* from conda-forge"
+        rm -rf "$folder"
+        micromamba create --yes --quiet --prefix "$folder" --channel conda-forge "$@" >&2 ||
+            die "cannot install $* from conda-forge"
+        echo "$*" >"$folder/packages"
+    fi
+    echo "$folder"
+}
