@@ -10,6 +10,7 @@ scenario_misplaced() {
 
 # As with an mpirun that finds no hostfile. Counting nodes cannot show it: the launcher is on one node too.
 scenario_ranks_in_the_launcher() {
+    # shellcheck disable=SC2016
     apply_edited '(.. | strings) |= (sub("--hostfile [^ ]*"; "") | sub("pipefail"; "pipefail; unset ${!OMPI_MCA_orte*}"))' \
         Failed --placement same-node latency "${short[@]}"
     says 'ranks are misplaced.*found 2 in the launcher'
