@@ -7,15 +7,8 @@ export lab=${OSU_LAB:-$target/release/osu-lab}
 
 # Puts Kubernetes, etcd, CoreDNS and Helm from conda-forge on PATH.
 ensure_kubernetes_tools() {
-    local prefix=$target/kubernetes-tools
-    if [ ! -e "$prefix/installed" ]; then
-        have micromamba || die "micromamba is needed to install Kubernetes from conda-forge"
-        say "Installing Kubernetes"
-        rm -rf "$prefix"
-        micromamba create --yes --quiet --prefix "$prefix" --channel conda-forge \
-            kubernetes-server=1.34 kubernetes-client=1.34 kubernetes-helm etcd coredns >&2
-        touch "$prefix/installed"
-    fi
+    local prefix
+    prefix=$(conda_with kubernetes kubernetes-server=1.34 kubernetes-client=1.34 kubernetes-helm etcd coredns)
     export PATH=$prefix/bin:$PATH
 }
 
