@@ -31,6 +31,8 @@ pub struct StudyFile {
     pub timeout: f64,
     /// Seconds between SIGTERM and SIGKILL.
     pub grace: f64,
+    /// Seconds a launch may go on after its record is complete.
+    pub linger: Option<f64>,
     pub retries: u32,
     pub tolerance: f64,
     pub ranks: Vec<u32>,
@@ -50,6 +52,7 @@ impl Default for StudyFile {
             seed: 1,
             timeout: 600.0,
             grace: 10.0,
+            linger: None,
             retries: 1,
             tolerance: Rules::DEFAULT_TOLERANCE,
             ranks: vec![2],
@@ -220,6 +223,10 @@ impl StudyFile {
         ensure!(
             (0.0..=MAX_SECONDS).contains(&self.grace),
             "grace must be from 0 to {MAX_SECONDS} seconds"
+        );
+        ensure!(
+            self.linger.is_none_or(|seconds| seconds >= 0.0),
+            "linger must be at least 0 seconds"
         );
         ensure!(
             (0.0..100.0).contains(&self.tolerance),

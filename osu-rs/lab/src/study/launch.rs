@@ -13,6 +13,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
+use osu_model::record::{Line, Status};
 
 use super::command::search_path;
 use super::file::StudyFile;
@@ -73,7 +74,11 @@ impl Drop for Group {
 }
 
 /// Waits until the child ends, the time is up or `stop` says so.
-fn wait(child: &mut Child, seconds: f64, stop: impl Fn() -> bool) -> Result<Option<ExitStatus>> {
+fn wait(
+    child: &mut Child,
+    seconds: f64,
+    mut stop: impl FnMut() -> bool,
+) -> Result<Option<ExitStatus>> {
     let start = Instant::now();
     loop {
         let status = child.try_wait()?;
@@ -108,23 +113,30 @@ impl Attempt<'_> {
                 )));
             }
         };
-        let Some(status) = wait(&mut child, self.file.timeout, interrupted)? else {
+        let mut complete_since = None;
+        let mut lingers = false;
+        let status = wait(&mut child, self.file.timeout, || {
+            if let Some(linger) = self.file.linger {
+                complete_since =
+                    complete_since.or_else(|| self.record_is_complete().then(Instant::now));
+                lingers =
+                    complete_since.is_some_and(|since| since.elapsed().as_secs_f64() >= linger);
+            }
+            lingers || interrupted()
+        })?;
+        if status.is_none() {
             // SIGTERM first, so that a launcher can end its ranks on other nodes.
             group.send(Signal::SIGTERM);
             if wait(&mut child, self.file.grace, || false)?.is_none() {
                 child.kill()?;
                 child.wait()?;
             }
-            return Ok(if interrupted() {
-                Outcome::Interrupted
-            } else {
-                Outcome::Failed(format!("timed out after {} s", self.file.timeout))
-            });
-        };
-        let fault = if status.success() {
-            self.fault_in_log()
-        } else {
-            Some(format!("the command ended with {status}"))
+        }
+        let fault = match status {
+            Some(status) if !status.success() => Some(format!("the command ended with {status}")),
+            None if interrupted() => return Ok(Outcome::Interrupted),
+            None if !lingers => Some(format!("timed out after {} s", self.file.timeout)),
+            _ => self.fault_in_log(),
         };
         Ok(fault.map_or(Outcome::Finished, |fault| {
             Outcome::Failed(fault + &self.last_words())
@@ -197,15 +209,28 @@ impl Attempt<'_> {
         }
     }
 
-    /// The line of standard error that most likely names the cause.
-    fn last_words(&self) -> String {
+    /// The last 64 KiB of one of the launch's logs.
+    fn tail(&self, name: &str) -> String {
         let mut tail = Vec::new();
-        if let Ok(mut log) = File::open(self.out.join(ERROR_LOG)) {
+        if let Ok(mut log) = File::open(self.out.join(name)) {
             // A shorter file is read from its start, and an unreadable one has nothing to add.
             let _ = log.seek(SeekFrom::End(-(1 << 16)));
             let _ = log.read_to_end(&mut tail);
         }
-        let tail = String::from_utf8_lossy(&tail);
+        String::from_utf8_lossy(&tail).into_owned()
+    }
+
+    fn record_is_complete(&self) -> bool {
+        let closes = |line| matches!(Line::from_json(line), Ok(Line::End(end)) if end.status == Status::Complete);
+        self.tail(LAUNCH_LOG)
+            .lines()
+            .next_back()
+            .is_some_and(closes)
+    }
+
+    /// The line of standard error that most likely names the cause.
+    fn last_words(&self) -> String {
+        let tail = self.tail(ERROR_LOG);
         let lines = || {
             tail.lines()
                 .map(str::trim)

@@ -8,7 +8,7 @@ use std::time::Duration;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
-use crate::support::{LAB, Scratch, assert_has, latency, own};
+use crate::support::{LAB, Scratch, assert_has, json_lines, latency, own, record};
 
 /// Two environments. The launcher logs each call, runs `fault`, and prints a table.
 fn study(settings: &str, fault: &str) -> Scratch {
@@ -177,6 +177,17 @@ fn a_launch_that_ignores_sigterm_times_out_and_a_hopeless_case_is_given_up() {
         .says("giving up on a/latency-n2")
         .says("10 of 10 launches did not finish");
     assert_eq!(outcome.stderr.matches("timed out after 0.2 s").count(), 4);
+}
+
+#[test]
+fn a_launch_that_hangs_after_its_record_counts_where_the_study_allows_it() {
+    let scratch = study("repetitions = 1\nlinger = 0", "cat record; sleep 600");
+    scratch.write(
+        "record",
+        json_lines(&record(1.0)).replace("allreduce", "latency"),
+    );
+    scratch.lab("study s.toml").exits(0);
+    assert_eq!(launch_counts(&scratch), ["1 1"]);
 }
 
 #[test]
