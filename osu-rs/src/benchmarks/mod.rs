@@ -4,6 +4,7 @@ mod case;
 mod collective;
 mod flags;
 mod one_sided;
+mod overlap;
 mod point_to_point;
 mod setup;
 mod spec;

@@ -159,9 +159,9 @@ impl Partitioned {
         }
     }
 
-    /// Moves the whole message.
+    /// Begins to move the whole message, and gives the request to wait for.
     #[inline(always)]
-    pub fn transfer(&mut self) {
+    pub fn begin(&mut self) -> &mut Request {
         self.request.start();
         for part in 0..self.to_mark {
             // SAFETY: the request is an active partitioned send with this part.
@@ -169,7 +169,7 @@ impl Partitioned {
                 call_symbol!(self.mark_ready, part, self.request.raw)
             });
         }
-        self.request.wait();
+        &mut self.request
     }
 }
 

@@ -2,7 +2,7 @@
 
 use osu_model::record::Row;
 
-use crate::support::{assert_metrics, osu};
+use crate::support::{IS_MPI_4, assert_metrics, osu};
 
 fn row(arguments: &str, ranks: u32, clock: &str) -> Row {
     let job = osu(&format!("{arguments} -m 1000:1000 -i 4 -x 1"))
@@ -130,6 +130,30 @@ fn overlap_is_the_share_of_the_pure_time_that_computing_hides() {
         &[
             ("pure_comm_us", 75.5 * 1.5),
             ("overlap_pct", 100.0 - 100.0 * 26.5 / 75.5),
+        ],
+    );
+}
+
+#[test]
+fn partitioned_overlap_is_one_way_and_rank_0s_alone() {
+    if !*IS_MPI_4 {
+        let job = osu("partitioned_latency").run();
+        return job.refuses(1, &["MPI_Psend_init"]);
+    }
+    // The wait shortens from 99.25 by 4 each time: its mean is 77.25, then 37.25. One way has a
+    // start and one of the two marks. The pure loop's 8 ways share 5 readings; in the second, each
+    // part has its own, and 81 of them pass the pure time.
+    let clock = "Start=1 Pready=2 Wait=99.25+-4 Wtime=1";
+    let (pure, init, wait) = (3.0 + 77.25 + 5.0 / 8.0, 3.0 + 1.0, 37.25 + 1.0);
+    assert_metrics(
+        &row("partitioned_latency -q 2", 2, clock),
+        &[
+            ("pure_comm_us", pure),
+            ("init_us", init),
+            ("compute_us", 81.0),
+            ("wait_us", wait),
+            ("overall_us", init + 81.0 + wait),
+            ("overlap_pct", 100.0 - 100.0 * (init + wait) / pure),
         ],
     );
 }

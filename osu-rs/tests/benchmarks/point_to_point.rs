@@ -87,15 +87,15 @@ fn partitioned_latency_marks_each_part_or_says_what_the_library_lacks() {
     }
     let (send, receive) = ("Start Pready Pready Wait ", "Start Wait ");
     for (rank, iteration) in [(0, [send, receive]), (1, [receive, send])] {
-        begins_with(
-            &job,
-            rank,
-            &format!(
-                "Psend_init:64 Precv_init:64 Barrier {}",
-                iteration.concat().repeat(3)
-            ),
-        );
+        let (init, iteration) = ("Psend_init:64 Precv_init:64 Barrier ", iteration.concat());
+        let pure = iteration.repeat(3);
+        let overlapped = format!("{iteration}Barrier ").repeat(3);
+        begins_with(&job, rank, &format!("{init}{pure}{init}{overlapped}"));
     }
+    assert_eq!(count(&job, "_init"), count(&job, "Request_free"));
+    let head = ")\n# Partitions: 2\t\n# Datatype: MPI_CHAR.\n\
+        # Size           Overall(us)       Compute(us)    Pure Comm.(us)        Overlap(%)        Validation\n64 ";
+    assert!(job.stdout.contains(head), "{job}");
     validated(&job);
     assert_eq!(
         osu("partitioned_latency -m 32 -i 1 -x 0").ok().sizes(),

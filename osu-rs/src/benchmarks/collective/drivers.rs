@@ -1,6 +1,7 @@
-//! The three ways to run a collective in a timed loop.
+//! The ways to run a collective in a timed loop.
 
 use super::{Pause, contents};
+use crate::benchmarks::overlap::Overlapped;
 use crate::data::{Datatype, Mismatch};
 use crate::engine::{Kernel, Timing};
 use crate::sys::Comm;
@@ -56,6 +57,24 @@ impl Drive for Persistent {
     fn drive<C: Call>(&mut self, operation: &mut Operation<C>) {
         operation.request.start();
         operation.request.wait();
+    }
+}
+
+impl Drive for Overlapped {
+    const TIMING: Timing = Timing::Own;
+
+    #[inline(always)]
+    fn drive<C: Call>(&mut self, operation: &mut Operation<C>) {
+        let start = self.begin();
+        self.leg(start, || {
+            operation.post();
+            &mut operation.request
+        });
+    }
+
+    #[inline(always)]
+    fn own_seconds(&mut self, iteration: u64) -> f64 {
+        self.seconds(iteration)
     }
 }
 

@@ -4,13 +4,13 @@ mod contents;
 mod drivers;
 mod list;
 mod neighborhood;
-mod overlap;
 
 use std::marker::PhantomData;
 
 use drivers::{Driver, Immediate, Persistent, Step};
 use osu_model::metric;
 
+use super::overlap;
 use super::spec::Fill;
 use super::{Benchmark, Case, Flags, Setup, Site, Sizes, Spec, Unfit};
 use crate::cli::options::Options;
@@ -255,9 +255,16 @@ impl<C: Call> Benchmark for Collective<C> {
         if self.form != Form::Immediate {
             return outcome;
         }
-        overlap::measure(case, meter, outcome, &|buffers| Step {
-            pause: Pause::After,
-            ..self.step(case, buffers)
+        let shape = overlap::Shape {
+            legs: 1,
+            tests: case.options.test_calls().expect("checked in `set_up`"),
+        };
+        overlap::measure(meter, outcome, shape, &|buffers, overlapped| {
+            let step = Step {
+                pause: Pause::After,
+                ..self.step(case, buffers)
+            };
+            Box::new(Driver(step, overlapped))
         })
     }
 }

@@ -2,6 +2,7 @@
 
 mod bidirectional;
 mod pairing;
+mod partitioned;
 mod ping_pong;
 mod streaming;
 mod threads;
@@ -27,7 +28,7 @@ pub fn find(name: &'static str) -> Option<Box<dyn Benchmark>> {
         "multi_lat" => latency(ping_pong::Kind::ManyPairs),
         "latency_mp" => latency(ping_pong::Kind::Forked),
         "latency_persistent" => latency(ping_pong::Kind::Persistent),
-        "partitioned_latency" => latency(ping_pong::Kind::Partitioned),
+        "partitioned_latency" => Box::new(partitioned::Latency),
         "latency_mt" => Box::new(threads::ThreadedLatency),
         "bw" => bandwidth(Pairing::Two, false),
         "bw_persistent" => bandwidth(Pairing::Two, true),

@@ -2,15 +2,15 @@
 
 use super::Pairing;
 use crate::benchmarks::spec::Ranks;
-use crate::benchmarks::{Benchmark, Case, Flags, Setup, Site, Sizes, Spec, Unfit};
+use crate::benchmarks::{Benchmark, Case, Flags, Setup, Site, Spec};
 use crate::cli::options::Options;
 use crate::data::{Mismatch, Stream};
 use crate::engine::{Buffers, Figure, Kernel, Layout, Loops, Timing};
 use crate::failure::Failure;
 use crate::job::Control;
-use crate::sys::{Comm, Message, Partitioned, Request, Sleeper};
+use crate::sys::{Comm, Message, Request, Sleeper};
 
-const TAG: i32 = 1;
+pub const TAG: i32 = 1;
 const SLEEP_SECONDS: u32 = 2;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -21,7 +21,6 @@ pub enum Kind {
     /// Plain, after both ranks have forked children that sleep.
     Forked,
     Persistent,
-    Partitioned,
 }
 
 pub struct Latency {
@@ -46,69 +45,31 @@ impl Benchmark for Latency {
                 ..plain
             },
             Kind::Persistent => plain.with_fixed_addresses(),
-            Kind::Partitioned => Spec {
-                flags: (plain.flags - Flags::DERIVED) | Flags::PARTITIONS,
-                sizes: Sizes::Doubling,
-                ..plain
-            }
-            .with_fixed_addresses(),
-        }
-    }
-
-    fn demands(&self, _options: &Options, site: &Site) -> Result<(), Unfit> {
-        match self.kind {
-            Kind::Partitioned => site.require("partitioned communication", "MPI_Psend_init"),
-            _ => Ok(()),
         }
     }
 
     fn set_up(&self, options: &Options, site: &Site, control: &Control) -> Result<Setup, Failure> {
         match self.kind {
             Kind::Forked => fork(options, site.comm, control),
-            Kind::Partitioned => {
-                let parts = options.partitions();
-                let below_title = format!("# Partitions: {parts}\n");
-                Ok(Setup {
-                    below_title,
-                    ..Setup::default()
-                }
-                .with("partitions", parts))
-            }
             _ => Ok(Setup::default()),
         }
     }
 
     fn layout(&self, case: &Case) -> Layout {
-        Layout {
-            send: case.span(),
-            receive: case.span(),
-        }
+        layout(case)
     }
 
     fn kernel(&self, case: &Case, buffers: &Buffers) -> Box<dyn Loops> {
-        let role = Pairing::Halves.role(case.options, case.site);
-        let (comm, peer) = (case.comm, role.peers[0]);
-        let ends = Ends {
-            comm,
-            peer,
-            outgoing: case.message(&buffers.send),
-            incoming: case.message(&buffers.receive),
-        };
-        let both = [(true, &ends.outgoing), (false, &ends.incoming)];
+        let ends = Ends::new(case, buffers);
         match self.kind {
-            Kind::Plain | Kind::Forked => boxed::<_, false>(role.sends, ends, Blocking),
-            Kind::ManyPairs => boxed::<_, true>(role.sends, ends, Blocking),
+            Kind::Plain | Kind::Forked => boxed::<_, false>(ends, Blocking),
+            Kind::ManyPairs => boxed::<_, true>(ends, Blocking),
             Kind::Persistent => {
-                let requests = both
-                    .map(|(sends, message)| Request::persistent(sends, comm, message, peer, TAG));
-                boxed::<_, false>(role.sends, ends, requests)
-            }
-            Kind::Partitioned => {
-                let parts = case.options.partitions();
-                let requests = both.map(|(sends, message)| {
-                    Partitioned::new(sends, comm, message, parts, peer, TAG)
-                });
-                boxed::<_, false>(role.sends, ends, requests)
+                let requests =
+                    [(true, &ends.outgoing), (false, &ends.incoming)].map(|(sends, message)| {
+                        Request::persistent(sends, ends.comm, message, ends.peer, TAG)
+                    });
+                boxed::<_, false>(ends, requests)
             }
         }
     }
@@ -137,15 +98,47 @@ fn fork(options: &Options, comm: Comm, control: &Control) -> Result<Setup, Failu
         .with("receiver_processes", receiver))
 }
 
-struct Ends {
-    comm: Comm,
-    peer: u32,
-    outgoing: Message,
-    incoming: Message,
+pub fn layout(case: &Case) -> Layout {
+    Layout {
+        send: case.span(),
+        receive: case.span(),
+    }
+}
+
+pub struct Ends {
+    pub comm: Comm,
+    pub peer: u32,
+    /// Whether this side sends first.
+    pub leads: bool,
+    pub outgoing: Message,
+    pub incoming: Message,
+}
+
+impl Ends {
+    pub fn new(case: &Case, buffers: &Buffers) -> Self {
+        let role = Pairing::Halves.role(case.options, case.site);
+        Self {
+            comm: case.comm,
+            peer: role.peers[0],
+            leads: role.sends,
+            outgoing: case.message(&buffers.send),
+            incoming: case.message(&buffers.receive),
+        }
+    }
+
+    pub fn fill(&self, round: u64) {
+        let stream = Stream::new(self.comm.rank, 0, round);
+        self.outgoing.with_bytes(|bytes| stream.fill(bytes));
+    }
+
+    pub fn check(&self, round: u64) -> Result<(), Mismatch> {
+        let stream = Stream::new(self.peer, 0, round);
+        self.incoming.with_bytes(|bytes| stream.check(bytes))
+    }
 }
 
 /// A way to move the two messages.
-trait Link: 'static {
+pub trait Link: 'static {
     fn send(&mut self, ends: &Ends);
     fn receive(&mut self, ends: &Ends);
 }
@@ -178,26 +171,14 @@ impl Link for [Request; 2] {
     }
 }
 
-impl Link for [Partitioned; 2] {
-    #[inline(always)]
-    fn send(&mut self, _ends: &Ends) {
-        self[0].transfer();
-    }
-
-    #[inline(always)]
-    fn receive(&mut self, _ends: &Ends) {
-        self[1].transfer();
-    }
-}
-
 /// One side of the exchange. The side that `LEADS` sends first and takes the times.
 struct PingPong<L, const LEADS: bool, const BARRIER: bool> {
     link: L,
     ends: Ends,
 }
 
-fn boxed<L: Link, const BARRIER: bool>(leads: bool, ends: Ends, link: L) -> Box<dyn Loops> {
-    if leads {
+pub fn boxed<L: Link, const BARRIER: bool>(ends: Ends, link: L) -> Box<dyn Loops> {
+    if ends.leads {
         Box::new(PingPong::<L, true, BARRIER> { link, ends })
     } else {
         Box::new(PingPong::<L, false, BARRIER> { link, ends })
@@ -234,12 +215,10 @@ impl<L: Link, const LEADS: bool, const BARRIER: bool> Kernel for PingPong<L, LEA
     }
 
     fn fill(&mut self, round: u64) {
-        let stream = Stream::new(self.ends.comm.rank, 0, round);
-        self.ends.outgoing.with_bytes(|bytes| stream.fill(bytes));
+        self.ends.fill(round);
     }
 
     fn check(&mut self, round: u64) -> Result<(), Mismatch> {
-        let stream = Stream::new(self.ends.peer, 0, round);
-        self.ends.incoming.with_bytes(|bytes| stream.check(bytes))
+        self.ends.check(round)
     }
 }

@@ -1,4 +1,4 @@
-//! The second loop of a non-blocking collective: how much of it hides behind computation.
+//! The second loop of a non-blocking operation: how much of it hides behind computation.
 
 use std::cell::Cell;
 use std::hint::black_box;
@@ -6,11 +6,8 @@ use std::rc::Rc;
 
 use osu_model::metric;
 
-use super::drivers::{Drive, Driver, Step};
-use crate::benchmarks::Case;
-use crate::engine::{Buffers, Figure, Meter, Outcome, Timing};
-use crate::sys::collective::{Call, Operation};
-use crate::sys::now;
+use crate::engine::{Buffers, Figure, Loops, Meter, Outcome};
+use crate::sys::{Request, now};
 
 /// The side of the matrix that the busy work multiplies by. OMB's is the same.
 const SIDE: usize = 25;
@@ -22,42 +19,47 @@ const PARTS: [&str; 4] = [
     metric::WAIT,
 ];
 
+/// What an iteration consists of.
+pub struct Shape {
+    /// The requests that it completes in turn. The figures are those of one.
+    pub legs: u32,
+    /// The calls of `MPI_Test` on each.
+    pub tests: u32,
+}
+
 /// Runs the loop, and joins its figures with those of the `pure` one.
-pub fn measure<C: Call>(
-    case: &Case,
+pub fn measure(
     meter: &mut Meter,
     pure: Outcome,
-    step: &dyn Fn(&Buffers) -> Step<C>,
+    Shape { legs, tests }: Shape,
+    kernel: &dyn Fn(&Buffers, Overlapped) -> Box<dyn Loops>,
 ) -> Outcome {
-    let totals = Rc::new(Cell::new([0.0; 4]));
-    let (tests, warmup) = (
-        case.options.test_calls().expect("checked in `set_up`"),
-        meter.schedule.warmup,
-    );
+    let totals = Rc::new(Cell::new(None));
+    let warmup = meter.schedule.warmup;
     let slice = pure.own_mean_us / 1e6 / f64::from(tests.max(1));
-    let mut outcome = meter.measure(Figure::Latency { legs: 1 }, &|buffers| {
+    let mut outcome = meter.measure(Figure::Latency { legs }, &|buffers| {
         let work = Work {
             matrix: [[0.5; SIDE]; SIDE],
             sums: [0.0; SIDE],
         };
-        let totals = Rc::clone(&totals);
-        Box::new(Driver(
-            step(buffers),
-            Overlapped {
-                slice,
-                tests,
-                work,
-                latest: [0.0; 4],
-                warmup,
-                totals,
-            },
-        ))
+        let overlapped = Overlapped {
+            slice,
+            tests,
+            work,
+            latest: [0.0; 4],
+            warmup,
+            totals: Rc::clone(&totals),
+        };
+        kernel(buffers, overlapped)
     });
 
+    let (totals, all_legs) = (totals.get(), outcome.iterations as f64 * f64::from(legs));
     let mut parts = totals
-        .get()
-        .map(|total| total * 1e6 / outcome.iterations as f64);
-    meter.control.average_on_root(parts.len(), &mut parts, true);
+        .unwrap_or_default()
+        .map(|total| total * 1e6 / all_legs);
+    meter
+        .control
+        .average_on_root(parts.len(), &mut parts, totals.is_some());
     if let (Some(row), Some(pure)) = (&mut outcome.row, pure.row) {
         let (overall, pure_us) = (row.metrics[metric::LATENCY], pure.metrics[metric::LATENCY]);
         let overlap = (100.0 - 100.0 * (overall - parts[1]) / pure_us).max(0.0);
@@ -86,7 +88,8 @@ pub fn measure<C: Call>(
     outcome
 }
 
-struct Overlapped {
+/// Computes while a request is under way, and times the parts.
+pub struct Overlapped {
     /// The seconds of work before each test, or without tests before the wait.
     slice: f64,
     tests: u32,
@@ -94,18 +97,23 @@ struct Overlapped {
     /// The seconds of each of the [`PARTS`].
     latest: [f64; 4],
     warmup: u64,
-    /// Their sums over the timed iterations.
-    totals: Rc<Cell<[f64; 4]>>,
+    /// Their sums over the timed iterations, if this rank takes times.
+    totals: Rc<Cell<Option<[f64; 4]>>>,
 }
 
-impl Drive for Overlapped {
-    const TIMING: Timing = Timing::Own;
-
-    /// Each reading ends one part and begins the next.
+impl Overlapped {
+    /// Begins an iteration, and gives its first reading.
     #[inline(always)]
-    fn drive<C: Call>(&mut self, operation: &mut Operation<C>) {
-        let start = now();
-        operation.post();
+    pub fn begin(&mut self) -> f64 {
+        self.latest = [0.0; 4];
+        now()
+    }
+
+    /// Posts, computes and waits. Each reading ends one part and begins the next, so it takes
+    /// the latest reading and gives its own last.
+    #[inline(always)]
+    pub fn leg<'a>(&mut self, start: f64, post: impl FnOnce() -> &'a mut Request) -> f64 {
+        let request = post();
         let posted = now();
         let (mut reading, mut testing) = (posted, 0.0);
         for _ in 0..self.tests.max(1) {
@@ -115,29 +123,38 @@ impl Drive for Overlapped {
                 reading = now();
             }
             if self.tests > 0 {
-                operation.request.test();
+                request.test();
                 let tested = now();
                 testing += tested - reading;
                 reading = tested;
             }
         }
-        operation.request.wait();
-        self.latest = [
+        request.wait();
+        let end = now();
+        let parts = [
             posted - start,
             reading - posted - testing,
             testing,
-            now() - reading,
+            end - reading,
         ];
+        self.latest = add(self.latest, parts);
+        end
     }
 
+    /// The time of the iteration that has just finished. It joins the totals.
     #[inline(always)]
-    fn own_seconds(&mut self, iteration: u64) -> f64 {
+    pub fn seconds(&mut self, iteration: u64) -> f64 {
         if iteration >= self.warmup {
             self.totals
-                .update(|totals| std::array::from_fn(|part| totals[part] + self.latest[part]));
+                .update(|totals| Some(add(totals.unwrap_or_default(), self.latest)));
         }
         self.latest.iter().sum()
     }
+}
+
+#[inline(always)]
+fn add(first: [f64; 4], second: [f64; 4]) -> [f64; 4] {
+    std::array::from_fn(|part| first[part] + second[part])
 }
 
 /// Floating-point work that stays in the first-level cache.
