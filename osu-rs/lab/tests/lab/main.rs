@@ -1,6 +1,7 @@
-//! `osu-lab parse`, `compare`, `report` and `study`, run as a user runs them.
+//! `osu-lab parse`, `compare`, `report`, `study` and `k8s`, run as a user runs them.
 
 mod compare;
+mod k8s;
 mod parse;
 mod public_data;
 mod report;

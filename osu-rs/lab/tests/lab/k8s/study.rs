@@ -24,7 +24,7 @@ fn study_of(environment: &str) -> String {
 
 #[test]
 fn the_shipped_study_runs_both_benchmarks_in_both_placements() {
-    let file = include_str!("../../studies/kubernetes.toml");
+    let file = include_str!("../../../studies/kubernetes.toml");
     let commands = commands(file, &["--kubernetes", "--image mine"]);
     for placement in ["same-node", "across-nodes"] {
         for benchmark in ["latency", "allreduce"] {
