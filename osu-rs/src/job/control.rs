@@ -1,9 +1,14 @@
-//! The ranks' bookkeeping, on a communicator of its own so that it cannot match a timed message.
+//! The ranks' bookkeeping: blocking collectives between the timed loops.
+//!
+//! They run on the measured communicator. Making another would leave Open MPI polling its
+//! non-blocking collectives for the rest of the job, which shows in small-message figures.
+
+use std::rc::Rc;
 
 use mpi::collective::SystemOperation;
 use mpi::datatype::PartitionMut;
 use mpi::topology::SimpleCommunicator;
-use mpi::traits::{Communicator, Root};
+use mpi::traits::{Communicator, Equivalence, Root};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -15,14 +20,14 @@ const REDUCED_AT_ONCE: usize = 4096;
 
 /// Every method but `is_root` is collective.
 pub struct Control {
-    comm: SimpleCommunicator,
+    comm: Rc<SimpleCommunicator>,
     is_root: bool,
 }
 
 impl Control {
-    pub fn new(world: &SimpleCommunicator) -> Self {
+    pub fn new(world: &Rc<SimpleCommunicator>) -> Self {
         Self {
-            comm: world.duplicate(),
+            comm: Rc::clone(world),
             is_root: world.rank() == 0,
         }
     }
@@ -109,13 +114,8 @@ impl Control {
     ///
     /// A rank other than 0 that does not contribute needs no samples.
     pub fn average_on_root(&self, len: usize, samples: &mut [f64], contribute: bool) {
-        let root = self.comm.process_at_rank(0);
-        let sum_on_root = |own: &[f64], sums: &mut [f64]| match self.is_root {
-            true => root.reduce_into_root(own, sums, SystemOperation::sum()),
-            false => root.reduce_into(own, SystemOperation::sum()),
-        };
-        let mut contributors = [0.0];
-        sum_on_root(&[contribute.into()], &mut contributors);
+        let mut contributors = [0i32];
+        self.sum_on_root(&[contribute.into()], &mut contributors);
         let mut own = vec![0.0; len.min(REDUCED_AT_ONCE)];
         for start in (0..len).step_by(REDUCED_AT_ONCE) {
             let own = &mut own[..REDUCED_AT_ONCE.min(len - start)];
@@ -125,10 +125,21 @@ impl Control {
             if contribute {
                 own.copy_from_slice(part);
             }
-            sum_on_root(own, part);
+            self.sum_on_root(own, part);
         }
         if self.is_root {
-            samples.iter_mut().for_each(|sum| *sum /= contributors[0]);
+            samples
+                .iter_mut()
+                .for_each(|sum| *sum /= f64::from(contributors[0]));
+        }
+    }
+
+    fn sum_on_root<T: Equivalence>(&self, own: &[T], sums: &mut [T]) {
+        let root = self.comm.process_at_rank(0);
+        if self.is_root {
+            root.reduce_into_root(own, sums, SystemOperation::sum());
+        } else {
+            root.reduce_into(own, SystemOperation::sum());
         }
     }
 }

@@ -11,7 +11,7 @@ pub const MAX_COUNT: usize = c_int::MAX as usize;
 #[derive(Clone)]
 pub struct Message {
     pub(super) buffer: Buffer,
-    offset: usize,
+    pub(super) offset: usize,
     pub(super) count: i64,
     pub(super) element: Type,
 }

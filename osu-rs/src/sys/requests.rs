@@ -1,6 +1,6 @@
 //! Non-blocking and persistent calls. A request holds its memory, so no transfer outlives it.
 
-use std::ffi::c_int;
+use std::ffi::{c_int, c_void};
 
 use mpi::ffi::{self, MPI_Request};
 
@@ -173,7 +173,7 @@ impl Partitioned {
     }
 }
 
-/// Messages within one buffer that are posted together and completed together.
+/// Messages of one size within one buffer, which are posted together and completed together.
 pub struct Window<const SENDS: bool, const PERSISTENT: bool> {
     comm: Comm,
     tag: c_int,
@@ -186,17 +186,14 @@ pub struct Window<const SENDS: bool, const PERSISTENT: bool> {
 impl<const SENDS: bool, const PERSISTENT: bool> Window<SENDS, PERSISTENT> {
     /// The messages may overlap: OMB receives a whole window into one place.
     pub fn new(comm: Comm, messages: Vec<(Message, u32)>, tag: c_int) -> Self {
-        let first = messages
-            .first()
-            .expect("a window has a message")
-            .0
-            .buffer
-            .start();
+        let shape =
+            |message: &Message| (message.buffer.start(), message.count, message.element.raw);
+        let (first, _) = messages.first().expect("a window has a message");
         assert!(
             messages
                 .iter()
-                .all(|(message, _)| message.buffer.start() == first),
-            "several buffers"
+                .all(|(message, _)| shape(message) == shape(first)),
+            "a window's messages differ in more than their place"
         );
         assert!(
             c_int::try_from(messages.len()).is_ok(),
@@ -234,18 +231,22 @@ impl<const SENDS: bool, const PERSISTENT: bool> Window<SENDS, PERSISTENT> {
             };
             return succeed("MPI_Startall", code);
         }
-        let (comm, tag) = (self.comm.raw, self.tag);
+        let (comm, tag, first) = (self.comm.raw, self.tag, &self.messages[0].0);
+        let (start, count, element) = (first.buffer.start(), first.count, first.element.raw);
         for ((message, peer), request) in self.messages.iter().zip(&mut self.requests) {
-            let (at, element, peer) = (message.address(), message.element.raw, *peer as c_int);
+            let (at, peer) = (
+                start.wrapping_add(message.offset).cast::<c_void>(),
+                *peer as c_int,
+            );
             let request: *mut MPI_Request = request;
             // SAFETY: the memory stays mapped, and closed to Rust, until `wait_all`.
             unsafe {
                 if SENDS {
-                    call_counted!(MPI_Isend, message.count, |n| (
+                    call_counted!(MPI_Isend, count, |n| (
                         at, n, element, peer, tag, comm, request
                     ));
                 } else {
-                    call_counted!(MPI_Irecv, message.count, |n| (
+                    call_counted!(MPI_Irecv, count, |n| (
                         at, n, element, peer, tag, comm, request
                     ));
                 }

@@ -1,6 +1,7 @@
 //! Starting and ending MPI, as a whole or as a session.
 
 use std::ffi::c_int;
+use std::rc::Rc;
 
 use mpi::Threading;
 use mpi::environment::Universe;
@@ -23,7 +24,7 @@ pub fn has_sessions() -> bool {
 /// MPI, until this is dropped.
 pub struct Runtime {
     /// All ranks. It comes first, so that it is freed before MPI ends.
-    pub world: SimpleCommunicator,
+    pub world: Rc<SimpleCommunicator>,
     /// Whether several threads may call MPI at once.
     pub has_threads: bool,
     _model: Model,
@@ -46,7 +47,7 @@ impl Runtime {
                 SimpleCommunicator::from_raw(raw)
             };
             return Self {
-                world,
+                world: Rc::new(world),
                 has_threads: threads != 0,
                 _model: Model::Session,
             };
@@ -59,7 +60,7 @@ impl Runtime {
         let (universe, granted) =
             mpi::initialize_with_threading(level).expect("MPI is started once");
         Self {
-            world: universe.world(),
+            world: Rc::new(universe.world()),
             has_threads: granted == Threading::Multiple,
             _model: Model::World {
                 _universe: universe,

@@ -139,6 +139,10 @@ impl Ends {
 
 /// A way to move the two messages.
 pub trait Link: 'static {
+    /// Whether a clock reading between the two stays out of the figure. With persistent requests
+    /// it does not, also in plain C.
+    const HIDES_CLOCK: bool = false;
+
     fn send(&mut self, ends: &Ends);
     fn receive(&mut self, ends: &Ends);
 }
@@ -146,6 +150,8 @@ pub trait Link: 'static {
 struct Blocking;
 
 impl Link for Blocking {
+    const HIDES_CLOCK: bool = true;
+
     #[inline(always)]
     fn send(&mut self, ends: &Ends) {
         ends.comm.send(&ends.outgoing, ends.peer, TAG);
@@ -186,7 +192,7 @@ pub fn boxed<L: Link, const BARRIER: bool>(ends: Ends, link: L) -> Box<dyn Loops
 }
 
 impl<L: Link, const LEADS: bool, const BARRIER: bool> Kernel for PingPong<L, LEADS, BARRIER> {
-    const TIMING: Timing = match (LEADS, BARRIER) {
+    const TIMING: Timing = match (LEADS, BARRIER || !L::HIDES_CLOCK) {
         (false, _) => Timing::Untimed,
         (true, false) => Timing::Chained,
         (true, true) => Timing::Bracketed,

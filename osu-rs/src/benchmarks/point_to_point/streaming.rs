@@ -183,10 +183,10 @@ impl<const SENDS: bool, const PERSISTENT: bool, const BARRIERS: bool>
 impl<const SENDS: bool, const PERSISTENT: bool, const BARRIERS: bool> Kernel
     for Streaming<SENDS, PERSISTENT, BARRIERS>
 {
-    const TIMING: Timing = if SENDS {
-        Timing::Bracketed
-    } else {
-        Timing::Untimed
+    const TIMING: Timing = match (SENDS, BARRIERS || PERSISTENT) {
+        (false, _) => Timing::Untimed,
+        (true, false) => Timing::Chained,
+        (true, true) => Timing::Bracketed,
     };
 
     #[inline(always)]
@@ -200,6 +200,10 @@ impl<const SENDS: bool, const PERSISTENT: bool, const BARRIERS: bool> Kernel
     fn start(&mut self) {
         self.window.post();
         self.window.wait_all();
+    }
+
+    #[inline(always)]
+    fn finish(&mut self) {
         for (reply, peer) in &self.replies {
             if SENDS {
                 self.comm.receive(reply, *peer, REPLY_TAG);

@@ -99,25 +99,20 @@ static unsigned char *byte_to_damage(const struct call *call)
     return (unsigned char *)call->received + offset;
 }
 
-/* The benchmarks keep their books on the first communicator that they duplicate. */
-static MPI_Comm books;
-static int has_books;
-
-int MPI_Comm_dup(MPI_Comm comm, MPI_Comm *copy)
-{
-    int code = PMPI_Comm_dup(comm, copy);
-    begin(comm);
-    if (!has_books++)
-        books = *copy;
-    return code;
-}
+/* The benchmarks keep their books in fixed-width integers, which they never measure. Doubles that
+ * follow those with no measured call between are the samples. */
+static __thread int is_in_books;
+static __thread MPI_Datatype described_type;
 
 int is_bookkeeping(MPI_Comm comm, const char *name, long bytes)
 {
-    if (!has_books || comm != books)
-        return 0;
-    note_books(name, bytes);
-    return 1;
+    MPI_Datatype type = bytes ? described_type : MPI_DATATYPE_NULL;
+    begin(comm);
+    is_in_books = type == MPI_UINT8_T || type == MPI_INT32_T || type == MPI_UINT64_T ||
+                  (is_in_books && type == MPI_DOUBLE && !strcmp(name, "Reduce"));
+    if (is_in_books)
+        note_books(name, bytes);
+    return is_in_books;
 }
 
 void note_books(const char *name, long bytes)
@@ -203,6 +198,7 @@ int leave(const struct call *call, int code)
 long bytes_of(MPI_Count count, MPI_Datatype type)
 {
     MPI_Count size;
+    described_type = type;
     PMPI_Type_size_x(type, &size);
     return count * size;
 }

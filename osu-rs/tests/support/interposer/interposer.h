@@ -2,7 +2,7 @@
  * Every C file in this folder goes into one library, which the tests preload. */
 #include <mpi.h>
 
-/* A call on the measured communicator. Fields that do not apply stay zero. */
+/* A measured call. Fields that do not apply stay zero. */
 struct call {
     const char *name; /* without MPI_ */
     long bytes;
@@ -12,7 +12,7 @@ struct call {
     void *received;
 };
 
-/* Whether a call on this communicator is the benchmark's bookkeeping; if so, logs it as that. */
+/* Whether the call whose `bytes_of` was just taken is bookkeeping; if so, logs it as that. */
 int is_bookkeeping(MPI_Comm comm, const char *name, long bytes);
 
 /* Logs the call, moves the fake clock and strikes a fault. Says whether to call MPI at all. */
