@@ -3,7 +3,7 @@
 # shellcheck source=scripts/lib.sh
 . "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
 
-export lab=${OSU_LAB:-$target/release/osu-lab}
+export lab=${OSU_LAB:-$programs/osu-lab}
 
 # Puts Kubernetes, etcd, CoreDNS and Helm from conda-forge on PATH.
 ensure_kubernetes_tools() {

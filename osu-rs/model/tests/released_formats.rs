@@ -1,0 +1,33 @@
+//! A record of each released format version opens whole. The fixtures are never changed.
+
+use osu_model::record::{Line, Status};
+use serde_json::Value;
+
+/// Whether `now` holds everything that `saved` does.
+fn keeps(now: &Value, saved: &Value) -> bool {
+    match (now, saved) {
+        (Value::Object(now), Value::Object(saved)) => saved
+            .iter()
+            .all(|(key, saved)| now.get(key).is_some_and(|now| keeps(now, saved))),
+        (Value::Array(now), Value::Array(saved)) => {
+            now.len() == saved.len() && now.iter().zip(saved).all(|(now, saved)| keeps(now, saved))
+        }
+        _ => now == saved,
+    }
+}
+
+#[test]
+fn version_1_loses_no_field() {
+    let mut lines = Vec::new();
+    for saved in include_str!("fixtures/record-v1.jsonl").lines() {
+        let line = Line::from_json(saved).unwrap();
+        let [now, saved] =
+            [line.to_json().as_str(), saved].map(|text| text.parse::<Value>().unwrap());
+        assert!(keeps(&now, &saved), "{now}\nlost part of\n{saved}");
+        lines.push(line);
+    }
+    assert!(matches!(&lines[0], Line::Run(run) if run.format_version == 1 && run.ranks.len() == 2));
+    assert!(
+        matches!(lines.last(), Some(Line::End(end)) if end.status == Status::Complete && end.rows == 4)
+    );
+}
