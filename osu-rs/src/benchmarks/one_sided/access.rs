@@ -142,18 +142,11 @@ impl Access {
             window,
             sent,
             fetched,
-            len,
             ..
         } = self;
         match self.arrangement.operation {
-            Operation::Put => sent
-                .iter()
-                .enumerate()
-                .for_each(|(slot, message)| window.put(message, slot * len)),
-            Operation::Get => fetched
-                .iter()
-                .enumerate()
-                .for_each(|(slot, message)| window.get(message, slot * len)),
+            Operation::Put => window.put(&sent[0], sent.len()),
+            Operation::Get => window.get(&fetched[0], fetched.len()),
             Operation::Accumulate => window.accumulate(&sent[0]),
             Operation::GetAccumulate => window.get_accumulate(&sent[0], &fetched[0]),
             Operation::FetchAndAdd => window.fetch_and_add(&sent[0], &fetched[0]),
