@@ -65,6 +65,36 @@ pub fn mismatch(launch: &Launch, world_size: u32, library: &str) -> Option<Strin
     ))
 }
 
+/// The remedy for a launch under which Open MPI usually aborts in `MPI_Init`, before [`mismatch`]
+/// can speak. It is no refusal, because a site's own build may have the older interfaces.
+pub fn start_up_hint(
+    launch: &Launch,
+    library: &str,
+    is_set: impl Fn(&str) -> bool,
+) -> Option<String> {
+    if !library.starts_with("Open MPI 4") || launch.rank > 0 || is_set("PMIX_RANK") {
+        return None;
+    }
+    let (lack, remedy) = match launch.launcher {
+        "slurm" => ("srun offers no PMIx", "srun --mpi=pmix"),
+        "flux" if !is_set("PMI_FD") => ("Flux offers no PMI", "flux run -o pmi=simple"),
+        _ => return None,
+    };
+    Some(format!(
+        "{lack} here; if {library} now fails in MPI_Init, use {remedy}"
+    ))
+}
+
+/// Over TCP, MPICH's `MPI_Finalize` can wait for ever on a peer that has already closed its
+/// connections. Idle ranks that all enter it after the last message has landed avoid that.
+pub fn settle_before_finalize(library: &str, hosts: &[u32]) {
+    let uses_network =
+        hosts.iter().any(|host| *host > 0) || std::env::var_os("MPIR_CVAR_NOLOCAL").is_some();
+    if library.starts_with("MPICH") && uses_network {
+        std::thread::sleep(std::time::Duration::from_millis(100));
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -83,6 +113,22 @@ mod tests {
         ] {
             assert_eq!(short_name(version), name);
         }
+    }
+
+    #[test]
+    fn open_mpi_4_gets_its_remedy_before_it_can_abort() {
+        let srun = Launch::from_variables(|name| name.starts_with("SLURM").then(|| "0".to_owned()))
+            .unwrap();
+        assert!(
+            start_up_hint(&srun, "Open MPI 4.1.4", |_| false)
+                .unwrap()
+                .ends_with("srun --mpi=pmix")
+        );
+        assert_eq!(
+            start_up_hint(&srun, "Open MPI 4.1.4", |name| name == "PMIX_RANK"),
+            None
+        );
+        assert_eq!(start_up_hint(&srun, "MPICH 4.0.2", |_| false), None);
     }
 
     #[test]

@@ -21,7 +21,7 @@ pub use recorder::Recorder;
 use crate::benchmarks::Site;
 use crate::cli::{Action, Request};
 use crate::engine::{self, Events, marks};
-use crate::failure::{Failure, tell_error};
+use crate::failure::{Failure, tell, tell_error};
 use crate::output;
 use crate::plan::Plan;
 use crate::sys::{self, Comm, Runtime};
@@ -51,6 +51,9 @@ pub fn run(request: Result<Request, String>) -> u8 {
         ) => {
             (wants_session, wants_threads) = (options.session, benchmark.spec().needs_threads);
             let rank = launch.as_ref().map_or(0, |launch| launch.rank);
+            if let Some(launch) = launch.as_ref().filter(|_| !options.quiet) {
+                hint_at_start_up(launch);
+            }
             if let Some(timeout) = options.timeout {
                 progress::watch(timeout, rank);
             }
@@ -77,12 +80,21 @@ pub fn run(request: Result<Request, String>) -> u8 {
                 library: library::describe().name,
                 start_up_seconds,
             };
-            carry_out(action, &site, &control)
+            let result = carry_out(action, &site, &control);
+            library::settle_before_finalize(&site.library, &site.hosts);
+            result
         });
         conclude(result, control.is_root())
     });
     marks::enter(Phase::Finalize, None, None);
     status
+}
+
+fn hint_at_start_up(launch: &Launch) {
+    let is_set = |name: &str| std::env::var_os(name).is_some();
+    if let Some(hint) = library::start_up_hint(launch, &library::describe().name, is_set) {
+        tell(&format!("# warning: {hint}"));
+    }
 }
 
 fn refuse_wrong_launcher(launch: Option<Launch>, comm: Comm) -> Option<u8> {

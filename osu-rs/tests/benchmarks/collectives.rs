@@ -71,7 +71,7 @@ fn each_makes_ombs_calls_and_validates_on_three_ranks() {
         assert_eq!(count(&job, "_init"), count(&job, "Request_free"), "{name}");
         assert_eq!(
             count(&job, "Comm_free"),
-            1 + usize::from(name.contains("neighbor")),
+            usize::from(name.contains("neighbor")),
             "{name}"
         );
         let record = match stem(name) {

@@ -9,7 +9,7 @@ use crate::error::Usage;
 
 macro_rules! chart_file {
     ($name:literal) => {
-        include_str!(concat!("../../../../k8s/chart/", $name))
+        include_str!(concat!("../../chart/", $name))
     };
 }
 
