@@ -141,10 +141,10 @@ fn partitioned_overlap_is_one_way_and_rank_0s_alone() {
         return job.refuses(1, &["MPI_Psend_init"]);
     }
     // The wait shortens from 99.25 by 4 each time: its mean is 77.25, then 37.25. One way has a
-    // start and one of the two marks. The pure loop's 8 ways share 5 readings; in the second, each
+    // start and one of the two marks. The pure loop's 8 ways share 4 readings; in the second, each
     // part has its own, and 81 of them pass the pure time.
     let clock = "Start=1 Pready=2 Wait=99.25+-4 Wtime=1";
-    let (pure, init, wait) = (3.0 + 77.25 + 5.0 / 8.0, 3.0 + 1.0, 37.25 + 1.0);
+    let (pure, init, wait) = (3.0 + 77.25 + 4.0 / 8.0, 3.0 + 1.0, 37.25 + 1.0);
     assert_metrics(
         &row("partitioned_latency -q 2", 2, clock),
         &[
