@@ -14,6 +14,16 @@ pub enum Failure {
 }
 
 impl Failure {
+    /// The same failure, with `context` before its message.
+    pub fn with_context(&self, context: &str) -> Self {
+        let message = format!("{context}: {self}");
+        match self {
+            Self::Usage(_) => Self::Usage(message),
+            Self::Run(_) => Self::Run(message),
+            Self::Validation(_) => Self::Validation(message),
+        }
+    }
+
     pub fn exit_status(&self) -> u8 {
         match self {
             Self::Usage(_) => 2,

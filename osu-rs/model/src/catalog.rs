@@ -1,6 +1,8 @@
 //! The names and titles of the OSU MPI benchmarks.
 
-use Family::{Blocking, Neighborhood, NonBlocking, OneSided, Persistent, PointToPoint, Startup};
+use Family::{
+    Blocking, Cluster, Neighborhood, NonBlocking, OneSided, Persistent, PointToPoint, Startup,
+};
 
 /// The kind of MPI operation that a benchmark measures.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -17,6 +19,8 @@ pub enum Family {
     Neighborhood,
     OneSided,
     Startup,
+    /// The checks that osu-rs adds to OMB's benchmarks.
+    Cluster,
 }
 
 /// One OSU benchmark.
@@ -121,16 +125,25 @@ pub static BENCHMARKS: &[Entry] = &[
     entry("init", Startup, "MPI Init Test"),
 ];
 
+/// The jobs of `osu` that OMB does not have.
+#[rustfmt::skip]
+pub static CLUSTER_CHECKS: &[Entry] = &[
+    entry("suite", Cluster, "MPI Suite Test"),
+    entry("link_map", Cluster, "MPI Link Map Test"),
+    entry("train_step", Cluster, "MPI Training Step Test"),
+];
+
 /// The short name in any spelling: `osu-mbw-mr`, `osu_mbw_mr` and `mbw-mr` all give `mbw_mr`.
 pub fn short_name(spelling: &str) -> String {
     let name = spelling.replace('-', "_");
     name.strip_prefix("osu_").unwrap_or(&name).to_owned()
 }
 
-/// Looks a benchmark up by any spelling of its name.
+/// Looks a benchmark or a cluster check up by any spelling of its name.
 pub fn find(spelling: &str) -> Option<&'static Entry> {
     let name = short_name(spelling);
-    BENCHMARKS.iter().find(|entry| entry.name == name)
+    let mut entries = BENCHMARKS.iter().chain(CLUSTER_CHECKS);
+    entries.find(|entry| entry.name == name)
 }
 
 #[cfg(test)]

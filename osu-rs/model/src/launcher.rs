@@ -9,21 +9,23 @@ pub struct Launch {
     pub rank: u32,
     /// A bare PMIx launcher does not state the size.
     pub size: Option<u32>,
+    /// Its number among the ranks of its node, where the launcher states it.
+    pub local_rank: Option<u32>,
 }
 
-/// Launcher, a variable that only it sets, and its rank and size variables.
+/// Launcher, a variable that only it sets, and its variables for rank, size and local rank.
 ///
 /// Inner launchers come first: mpirun inside a Slurm or Flux job passes on the outer job's
 /// variables, which do not describe the MPI job.
 #[rustfmt::skip]
-const LAUNCHERS: [[&str; 4]; 6] = [
-    ["open-mpi", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"],
-    ["hydra", "MPI_LOCALRANKID", "PMI_RANK", "PMI_SIZE"],
-    ["flux", "FLUX_TASK_RANK", "FLUX_TASK_RANK", "FLUX_JOB_SIZE"],
+const LAUNCHERS: [[&str; 5]; 6] = [
+    ["open-mpi", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_RANK"],
+    ["hydra", "MPI_LOCALRANKID", "PMI_RANK", "PMI_SIZE", "MPI_LOCALRANKID"],
+    ["flux", "FLUX_TASK_RANK", "FLUX_TASK_RANK", "FLUX_JOB_SIZE", "FLUX_TASK_LOCAL_ID"],
     // Not SLURM_NTASKS: a lone program in an allocation has that too.
-    ["slurm", "SLURM_STEP_NUM_TASKS", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS"],
-    ["pmi", "PMI_RANK", "PMI_RANK", "PMI_SIZE"],
-    ["pmix", "PMIX_RANK", "PMIX_RANK", "PMIX_SIZE"],
+    ["slurm", "SLURM_STEP_NUM_TASKS", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_LOCALID"],
+    ["pmi", "PMI_RANK", "PMI_RANK", "PMI_SIZE", "MV2_COMM_WORLD_LOCAL_RANK"],
+    ["pmix", "PMIX_RANK", "PMIX_RANK", "PMIX_SIZE", "PALS_LOCAL_RANKID"],
 ];
 
 impl Launch {
@@ -37,12 +39,13 @@ impl Launch {
         let number = |name: &str| variable(name)?.trim().parse::<u32>().ok();
         LAUNCHERS
             .iter()
-            .find_map(|&[launcher, marker, rank, size]| {
+            .find_map(|&[launcher, marker, rank, size, local_rank]| {
                 variable(marker)?;
                 Some(Self {
                     launcher,
                     rank: number(rank)?,
                     size: number(size),
+                    local_rank: number(local_rank),
                 })
             })
     }

@@ -2,6 +2,7 @@
 
 pub mod catalog;
 pub mod launcher;
+pub mod links;
 pub mod metric;
 pub mod phase;
 pub mod record;

@@ -47,6 +47,22 @@ pub const VALIDATION_PASSED: &str = "validation_passed";
 /// The bytes that one derived-datatype element carries.
 pub const TRANSMIT_SIZE: &str = "transmit_bytes";
 
+/// In a soak run, when the row was finished, in seconds since 1970.
+pub const TIME: &str = "unix_time_s";
+
+// The columns of `osu train-step`, beside `COMPUTE` and `PURE_COMMUNICATION`.
+/// The mean time of a training step.
+pub const STEP: &str = "step_us";
+/// The part of a step that the computation does not hide.
+pub const EXPOSED_COMMUNICATION: &str = "exposed_comm_us";
+/// The computation's share of a step: throughput against that of as many lone ranks.
+pub const SCALING_EFFICIENCY: &str = "scaling_efficiency_pct";
+
+// The summary of `osu link-map`, beside `LATENCY` and `BANDWIDTH`, which are the median link's.
+pub const LINKS: &str = "links";
+pub const WORST_LATENCY: &str = "worst_latency_us";
+pub const WORST_BANDWIDTH: &str = "worst_bandwidth_mb_s";
+
 // The columns of the non-blocking collectives.
 pub const OVERALL: &str = "overall_us";
 pub const COMPUTE: &str = "compute_us";

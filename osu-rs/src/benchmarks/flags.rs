@@ -28,12 +28,19 @@ bitflags::bitflags! {
         const ROOT = 1 << 19;
         const NEIGHBORHOOD = 1 << 20;
         const ONE_SIDED = 1 << 21;
+        const PLOTS = 1 << 22;
+        const SOAK = 1 << 23;
+        const DEVICE = 1 << 24;
+        const SUITE = 1 << 25;
+        const LINKS = 1 << 26;
+        const TRAINING = 1 << 27;
 
         /// Those of any timed loop.
-        const LOOP = Self::COUNTS.bits() | Self::SAMPLING.bits() | Self::TAILS.bits() | Self::EVENTS.bits();
+        const LOOP = Self::COUNTS.bits() | Self::SAMPLING.bits() | Self::TAILS.bits()
+            | Self::EVENTS.bits() | Self::PLOTS.bits() | Self::SOAK.bits();
         /// Those of any operation that moves data.
         const DATA = Self::SIZES.bits() | Self::TYPE.bits() | Self::VALIDATION.bits()
-            | Self::BUFFERS.bits() | Self::COLD_CACHE.bits();
+            | Self::BUFFERS.bits() | Self::COLD_CACHE.bits() | Self::DEVICE.bits();
     }
 }
 
@@ -43,7 +50,13 @@ impl Flags {
         match field {
             "message_size" => Self::SIZES,
             "iterations" | "warmup" => Self::COUNTS,
-            "precision" | "max_time" | "samples" | "graph" => Self::SAMPLING,
+            "precision" | "max_time" | "samples" => Self::SAMPLING,
+            "graph" => Self::PLOTS,
+            "duration" => Self::SOAK,
+            "accelerator" | "assume_cuda_aware" => Self::DEVICE,
+            "skip" => Self::SUITE,
+            "nodes" | "rounds" | "pair_time" | "slow_factor" => Self::LINKS,
+            "model" | "compute_time" | "fusion" | "cycle_time" => Self::TRAINING,
             "tail_lat" => Self::TAILS,
             "datatypes" => Self::TYPE,
             "validation" | "validation_warmup" | "validation_log" => Self::VALIDATION,

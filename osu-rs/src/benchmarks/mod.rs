@@ -9,6 +9,7 @@ mod point_to_point;
 mod setup;
 mod spec;
 mod startup;
+mod train_step;
 
 use std::sync::LazyLock;
 
@@ -16,7 +17,8 @@ pub use case::Case;
 pub use flags::Flags;
 use osu_model::catalog::{self, Entry, Family};
 pub use setup::{Setup, Site, Unfit};
-pub use spec::{Sizes, Spec};
+pub use spec::{Ranks, Sizes, Spec};
+pub use train_step::TrainStep;
 
 use crate::cli::options::Options;
 use crate::engine::{Buffers, Figure, Layout, Loops, Meter, Outcome};
@@ -42,21 +44,11 @@ pub fn all() -> impl Iterator<Item = &'static dyn Benchmark> {
     BENCHMARKS.iter().map(Box::as_ref)
 }
 
-pub fn find(spelling: &str) -> Option<&'static dyn Benchmark> {
-    let name = catalog::short_name(spelling);
-    all().find(|benchmark| benchmark.spec().name == name)
-}
-
 /// Whether the job's ranks and library can run the benchmark. It communicates nothing, and every
 /// rank gets the same answer.
 pub fn fit(benchmark: &dyn Benchmark, options: &Options, site: &Site) -> Result<(), Unfit> {
-    let (Spec { name, ranks, .. }, found) = (benchmark.spec(), site.comm.size);
-    match ranks.unmet(found) {
-        Some(required) => Err(Unfit::Ranks(format!(
-            "this test requires {required}, and the job has {found}; for example: mpirun -n 2 osu {name}"
-        ))),
-        None => benchmark.demands(options, site),
-    }
+    benchmark.spec().fit_ranks(site.comm.size)?;
+    benchmark.demands(options, site)
 }
 
 /// What the engine needs to know to run a benchmark.

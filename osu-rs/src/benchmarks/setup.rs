@@ -3,9 +3,10 @@
 use std::fmt::Display;
 use std::rc::Rc;
 
+use super::train_step::Replay;
 use crate::data::Derived;
 use crate::failure::Failure;
-use crate::sys::{Comm, Graph, Sleeper, has_call};
+use crate::sys::{Comm, Gpu, Graph, Sleeper, has_call};
 
 /// The job's ranks and library.
 pub struct Site {
@@ -18,6 +19,8 @@ pub struct Site {
     pub library: String,
     /// How long MPI took to start on this rank.
     pub start_up_seconds: f64,
+    /// This rank's GPU, if the job asked for buffers on one.
+    pub gpu: Option<Gpu>,
 }
 
 impl Site {
@@ -62,6 +65,7 @@ pub struct Setup {
     pub graph: Option<Rc<Graph>>,
     /// The most sources or destinations that any rank has in the graph.
     pub most_neighbors: usize,
+    pub replay: Option<Rc<Replay>>,
     pub _sleepers: Vec<Sleeper>,
     /// OMB's lines round the title, and after the last table.
     pub above_title: String,

@@ -2,7 +2,7 @@
 
 use osu_model::catalog;
 
-use super::Flags;
+use super::{Flags, Unfit};
 use crate::data::{Datatype, Init};
 use crate::output::Columns;
 
@@ -31,6 +31,8 @@ pub enum Sizes {
     /// `-m 0:N` also adds a row of empty messages.
     FromZero,
     OneElement,
+    /// One row: all of a model's gradients.
+    Model,
     /// One row, without size or datatype.
     Absent,
 }
@@ -88,6 +90,15 @@ impl Spec {
 
     pub fn takes(&self, flags: Flags) -> bool {
         self.flags.contains(flags)
+    }
+
+    pub fn fit_ranks(&self, found: u32) -> Result<(), Unfit> {
+        self.ranks.unmet(found).map_or(Ok(()), |required| {
+            Err(Unfit::Ranks(format!(
+                "this test requires {required}, and the job has {found}; for example: mpirun -n 2 osu {}",
+                self.name
+            )))
+        })
     }
 
     /// The default sizes and counts, for the help.

@@ -73,3 +73,9 @@ impl Synchronization {
         matches!(self, Self::Fence | Self::Pscw)
     }
 }
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Accelerator {
+    Cuda,
+    Managed,
+}

@@ -7,14 +7,14 @@ use clap::Command;
 use clap_complete::Shell;
 
 use super::links::spellings;
-use super::request;
+use super::{Subject, request};
 use crate::benchmarks;
 
 /// `osu`, with every benchmark as a subcommand.
 fn with_benchmarks(osu: Command) -> Command {
-    osu.subcommands(
-        benchmarks::all().map(|benchmark| request::accepted(benchmark).name(benchmark.spec().name)),
-    )
+    osu.subcommands(benchmarks::all().map(|benchmark| {
+        request::accepted(Subject::Benchmark(benchmark)).name(benchmark.spec().name)
+    }))
 }
 
 /// For `osu`, and for both spellings of each benchmark's own program.
@@ -24,7 +24,12 @@ pub fn completions(osu: Command, shell: Shell) -> String {
     // zsh loads one file for each command.
     for benchmark in benchmarks::all().filter(|_| shell != Shell::Zsh) {
         for name in spellings(benchmark.spec().name) {
-            clap_complete::generate(shell, &mut request::accepted(benchmark), name, &mut script);
+            clap_complete::generate(
+                shell,
+                &mut request::accepted(Subject::Benchmark(benchmark)),
+                name,
+                &mut script,
+            );
         }
     }
     String::from_utf8_lossy(&script).into_owned()
@@ -51,6 +56,6 @@ pub fn write_pages(osu: Command, folder: &Path) -> Result<(), String> {
     benchmarks::all().try_for_each(|benchmark| {
         spellings(benchmark.spec().name)
             .iter()
-            .try_for_each(|name| write(name, request::accepted(benchmark)))
+            .try_for_each(|name| write(name, request::accepted(Subject::Benchmark(benchmark))))
     })
 }

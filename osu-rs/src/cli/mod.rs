@@ -1,20 +1,23 @@
 //! The `osu` command: picks a benchmark by program name or first argument.
 
 mod choices;
+pub mod cluster;
 mod links;
 mod manuals;
 pub mod options;
 pub mod pair_file;
 mod request;
 pub mod shapes;
+mod subject;
 mod values;
 
 use std::env;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 pub use request::{Action, Request};
+pub use subject::Subject;
 
 use crate::failure::Failure;
 use crate::{benchmarks, job, output};
@@ -55,6 +58,13 @@ enum Command {
     Benchmark(Vec<OsString>),
 }
 
+/// `osu` as its help shows it. [`Request`] parses the cluster checks, like the benchmarks.
+fn described() -> clap::Command {
+    let describe =
+        |check: Subject| request::accepted(check).name(check.spec().name.replace('_', "-"));
+    Osu::command().subcommands(Subject::CLUSTER_CHECKS.map(describe))
+}
+
 /// Runs the benchmark `name` with this process's arguments, and gives the exit status.
 pub fn run_benchmark(name: &str) -> u8 {
     job::run(Request::parse(
@@ -70,10 +80,20 @@ pub fn run() -> u8 {
         .file_name()
         .unwrap_or_default()
         .to_string_lossy();
-    if benchmarks::find(&program).is_some() {
+    if Subject::find(&program).is_some() {
         return run_benchmark(&program);
     }
-    let outcome = match Osu::try_parse().map(|osu| osu.command) {
+    let words: Vec<_> = env::args_os().collect();
+    let is_subject = |word: &OsString| Subject::find(&word.to_string_lossy()).is_some();
+    let command = if words.get(1).is_some_and(is_subject) {
+        Osu::command()
+    } else {
+        described()
+    };
+    let parsed = command
+        .try_get_matches()
+        .and_then(|matches| Osu::from_arg_matches(&matches));
+    let outcome = match parsed.map(|osu| osu.command) {
         Ok(Command::Benchmark(words)) => {
             return job::run(Request::parse(&words[0].to_string_lossy(), &words[1..]));
         }
@@ -86,13 +106,13 @@ pub fn run() -> u8 {
             links::install(&folder, libexec).map_err(Failure::Run)
         }
         Ok(Command::Completions { shell }) => {
-            output::print(&manuals::completions(Osu::command(), shell))
+            output::print(&manuals::completions(described(), shell))
         }
         Ok(Command::ManPages { folder }) => {
-            manuals::write_pages(Osu::command(), &folder).map_err(Failure::Run)
+            manuals::write_pages(described(), &folder).map_err(Failure::Run)
         }
         Err(help) if !help.use_stderr() => output::print(&help.render().to_string()),
-        Err(_) if env::args_os().len() < 2 => {
+        Err(_) if words.len() < 2 => {
             return job::run(Err("name a benchmark or a command (see --help)".into()));
         }
         Err(error) => return job::run(Err(request::one_line(&error))),

@@ -5,11 +5,15 @@ use std::time::Duration;
 
 use clap::Parser;
 
-pub use super::choices::{BufferNum, Format, Fresh, PlotFormat, Synchronization, WindowKind};
+pub use super::choices::{
+    Accelerator, BufferNum, Format, Fresh, PlotFormat, Synchronization, WindowKind,
+};
+use super::cluster::{LinkOptions, SuiteOptions, TrainingOptions};
 use super::shapes::{self, Counts, DerivedChoice, Neighborhood, Root};
 use super::values::{self, Datatypes, SizeRange};
 use crate::data::{Datatype, Init};
 use crate::engine::{EventChoice, Percent};
+use crate::sys::Memory;
 
 const BUFFERS: &str = "Buffer experiments";
 const OUTPUT: &str = "Output";
@@ -23,6 +27,13 @@ const LIMITS: &str = "Limits";
     disable_version_flag = true
 )]
 pub struct Options {
+    #[command(flatten)]
+    pub suite: SuiteOptions,
+    #[command(flatten)]
+    pub links: LinkOptions,
+    #[command(flatten)]
+    pub training: TrainingOptions,
+
     /// Message sizes in bytes, doubling from MIN; K, M and G are powers of 1024
     #[arg(short = 'm', long, value_name = "[MIN:]MAX", value_parser = values::size_range, allow_hyphen_values = true)]
     pub message_size: Option<SizeRange>,
@@ -90,7 +101,7 @@ pub struct Options {
     /// Partitions of a message [default: 8]
     #[arg(short = 'q', long, value_name = "N", value_parser = values::count(1..=1 << 20), allow_negative_numbers = true)]
     pub partitions: Option<u32>,
-    /// How the window is made [default: allocate; create in get_acc_latency]
+    /// How the window is made [default: allocate; create in get_acc_latency and with -d]
     #[arg(short = 'w', long, value_name = "KIND", ignore_case = true)]
     pub win_options: Option<WindowKind>,
     /// How operations are completed [default: flush; lock in get_acc_latency, pscw in put_bibw]
@@ -117,7 +128,13 @@ pub struct Options {
     /// Print the title line, which holds the version
     #[arg(short = 'v', long)]
     pub version: bool,
-    /// Where each side's buffers lie: H is host memory
+    /// Put the buffers on the GPU, in device memory or in managed memory
+    #[arg(short = 'd', long, value_name = "KIND", ignore_case = true)]
+    pub accelerator: Option<Accelerator>,
+    /// Trust that MPI takes GPU memory, although it does not say so
+    #[arg(long)]
+    pub assume_cuda_aware: bool,
+    /// Where each side's buffers lie: H host, D device, MH or MD managed and kept on host or device
     #[arg(value_name = "H H")]
     pub placement: Vec<String>,
 
@@ -162,6 +179,9 @@ pub struct Options {
     /// Iterate each size for this long at most [default with --precision: 5]
     #[arg(long, value_name = "SECS", value_parser = values::seconds, allow_negative_numbers = true, help_heading = LIMITS)]
     pub max_time: Option<Duration>,
+    /// Soak: repeat the tables for this long, such as 30m or 8h, with the time on each row
+    #[arg(long, value_name = "SECS", value_parser = values::seconds, allow_hyphen_values = true, help_heading = LIMITS)]
+    pub duration: Option<Duration>,
     /// End the job when no iteration finishes for this long
     #[arg(long, value_name = "SECS", value_parser = values::seconds, allow_negative_numbers = true, help_heading = LIMITS)]
     pub timeout: Option<Duration>,
@@ -172,9 +192,21 @@ pub struct Options {
     /// The flags given that have no effect on this benchmark.
     #[arg(skip)]
     pub idle: Vec<String>,
+    /// The suite's benchmarks and families, which share their place with the buffers' words.
+    #[arg(skip)]
+    pub chosen: Vec<String>,
+    /// Whether these are the flags of a benchmark within the suite.
+    #[arg(skip)]
+    pub in_suite: bool,
 }
 
 impl Options {
+    /// Managed memory needs no `-d`, but `D D` without it is host memory, as in OMB.
+    pub fn uses_gpu(&self) -> bool {
+        let is_managed = |word: &String| Memory::named(word).is_some_and(Memory::is_managed);
+        self.accelerator.is_some() || self.placement.iter().any(is_managed)
+    }
+
     pub fn window_size(&self) -> u32 {
         self.window_size.unwrap_or(64)
     }

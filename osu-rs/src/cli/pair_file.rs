@@ -1,4 +1,4 @@
-//! Reads the files of `-D indx:` and `-N graph:`: two whole numbers a line.
+//! Reads the files of `-D indx:`, `-N graph:` and `--model`: two whole numbers a line.
 
 use std::fmt::Display;
 use std::fs::File;
@@ -27,6 +27,20 @@ impl Pair {
 
 /// Never empty. `columns` names the two numbers.
 pub fn read(path: &Path, columns: [&str; 2]) -> Result<Vec<Pair>, String> {
+    load(path, columns, None)
+}
+
+/// Like [`read`], but lines have a second number only below a header that names both. Otherwise
+/// `1,024` could be one number or two.
+pub fn read_with_default(
+    path: &Path,
+    columns: [&str; 2],
+    second: u32,
+) -> Result<Vec<Pair>, String> {
+    load(path, columns, Some(second))
+}
+
+fn load(path: &Path, columns: [&str; 2], default: Option<u32>) -> Result<Vec<Pair>, String> {
     let mut bytes = Vec::new();
     File::open(path)
         .and_then(|file| file.take(MOST_BYTES).read_to_end(&mut bytes))
@@ -38,7 +52,7 @@ pub fn read(path: &Path, columns: [&str; 2]) -> Result<Vec<Pair>, String> {
             MOST_BYTES >> 20
         ));
     }
-    parse(&decode(&bytes), columns).map_err(|fault| format!("{}{fault}", path.display()))
+    parse(&decode(&bytes), columns, default).map_err(|fault| format!("{}{fault}", path.display()))
 }
 
 /// UTF-16 by its byte-order mark, or else UTF-8, in which a comment may hold any bytes.
@@ -61,7 +75,7 @@ fn decode(bytes: &[u8]) -> String {
     }
 }
 
-fn parse(text: &str, columns: [&str; 2]) -> Result<Vec<Pair>, String> {
+fn parse(text: &str, columns: [&str; 2], mut default: Option<u32>) -> Result<Vec<Pair>, String> {
     let mut pairs = Vec::new();
     for (line, text) in (1..).zip(text.replace("\r\n", "\n").split(['\n', '\r'])) {
         let is_lost = SPREADSHEET_ERRORS
@@ -75,29 +89,36 @@ fn parse(text: &str, columns: [&str; 2]) -> Result<Vec<Pair>, String> {
         let cells = data.split(|letter: char| letter.is_whitespace() || ",;\"".contains(letter));
         let cells: Vec<&str> = cells.filter(|cell| !cell.is_empty()).collect();
         // Only the expected names count as a header: any other could mean the other order.
-        let is_header = cells
-            .first()
-            .zip(cells.last())
-            .is_some_and(|(first, last)| {
-                first.eq_ignore_ascii_case(columns[0]) && last.eq_ignore_ascii_case(columns[1])
-            });
-        if cells.is_empty() || is_header && pairs.is_empty() {
+        let names = |names: &[&str]| {
+            let is_same = |(cell, name): (&&str, &&str)| cell.eq_ignore_ascii_case(name);
+            pairs.is_empty() && cells.len() == names.len() && cells.iter().zip(names).all(is_same)
+        };
+        default.take_if(|_| names(&columns));
+        if cells.is_empty() || names(&columns) || default.is_some() && names(&columns[..1]) {
             continue;
         }
         let number = |cell: &&str| cell.parse::<i32>().ok()?.try_into().ok();
-        let numbers = cells.iter().map(number).collect::<Option<Vec<u32>>>();
+        let numbers = cells.iter().map(number).chain(default.map(Some));
+        let numbers = numbers.collect::<Option<Vec<u32>>>();
         let Some(numbers) = numbers.and_then(|numbers| numbers.try_into().ok()) else {
             let shown: String = text.trim().chars().take(60).collect();
             let [first, second] = columns;
+            let expected = match default {
+                None => format!("{first},{second} as two whole numbers"),
+                Some(_) => format!(
+                    "{first} (a second column needs the header {first},{second}) as a whole number"
+                ),
+            };
             return Err(format!(
-                ", line {line}: expected {first},{second} as two whole numbers from 0 to {}, or a # comment, but found {shown:?}",
+                ", line {line}: expected {expected} from 0 to {}, or a # comment, but found {shown:?}",
                 i32::MAX
             ));
         };
         pairs.push(Pair { line, numbers });
     }
     if pairs.is_empty() {
-        return Err(format!(" has no {},{} line", columns[0], columns[1]));
+        let expected = &columns[..2 - usize::from(default.is_some())];
+        return Err(format!(" has no {} line", expected.join(",")));
     }
     Ok(pairs)
 }
@@ -107,7 +128,7 @@ mod tests {
     use super::*;
 
     fn numbers(bytes: &[u8]) -> Result<Vec<[u32; 2]>, String> {
-        let pairs = parse(&decode(bytes), ["source", "destination"])?;
+        let pairs = parse(&decode(bytes), ["source", "destination"], None)?;
         Ok(pairs.into_iter().map(|pair| pair.numbers).collect())
     }
 

@@ -7,9 +7,11 @@ use clap::error::ErrorKind;
 use clap::parser::ValueSource;
 use clap::{ArgMatches, Command, CommandFactory, FromArgMatches};
 
+use super::Subject;
 use super::options::Options;
-use crate::benchmarks::{self, Benchmark, Flags, Spec};
+use crate::benchmarks::{Flags, Spec};
 use crate::output::title;
+use crate::sys::Memory;
 
 /// A command line that parsed.
 pub struct Request {
@@ -21,33 +23,40 @@ pub struct Request {
 pub enum Action {
     /// Help or the version.
     Print(String),
-    Run(&'static dyn Benchmark, Box<Options>),
+    Run(Subject, Box<Options>),
 }
 
 impl Request {
     pub fn parse(name: &str, arguments: &[OsString]) -> Result<Self, String> {
-        let benchmark = benchmarks::find(name).ok_or_else(|| {
+        let subject = Subject::find(name).ok_or_else(|| {
             format!("there is no benchmark named '{name}'; `osu list` names them all")
         })?;
-        let entry = benchmark.spec().entry();
-        let mut command = command(benchmark);
+        let spec = subject.spec();
+        let entry = spec.entry();
+        let mut command = command(subject);
         let mut given = BTreeMap::from([("the benchmark".to_owned(), entry.name.to_owned())]);
 
         let action = match command
             .try_get_matches_from_mut(attach_percentiles(&name_validation_log(arguments)))
         {
             Ok(mut matches) => {
-                let (flags, idle) = flags_given(&command, &mut matches, &benchmark.spec())?;
+                let (flags, idle) = flags_given(&command, &mut matches, &spec)?;
                 given.extend(flags);
                 let mut options =
                     Options::from_arg_matches(&matches).map_err(|error| one_line(&error))?;
                 options.idle = idle;
                 options.validation = (options.validation || options.validation_log.is_some())
-                    && benchmark.spec().takes(Flags::VALIDATION);
+                    && spec.takes(Flags::VALIDATION);
+                if spec.takes(Flags::SUITE) {
+                    let words = options.placement.iter().flat_map(|words| words.split(','));
+                    (options.placement, options.chosen) = words
+                        .map(str::to_owned)
+                        .partition(|word| Memory::named(word).is_some());
+                }
                 if options.version {
-                    Action::Print(title(entry) + "\n")
+                    Action::Print(title(entry, false) + "\n")
                 } else {
-                    Action::Run(benchmark, Box::new(options))
+                    Action::Run(subject, Box::new(options))
                 }
             }
             Err(help) if help.kind() == ErrorKind::DisplayHelp => {
@@ -61,14 +70,14 @@ impl Request {
 }
 
 /// The command line of one benchmark, with the flags that it does not take hidden.
-fn command(benchmark: &dyn Benchmark) -> Command {
-    let spec = benchmark.spec();
+fn command(subject: Subject) -> Command {
+    let (spec, (about, defaults)) = (subject.spec(), subject.description());
     let command = Options::command()
         .no_binary_name(true)
         .bin_name(format!("osu-{}", spec.name.replace('_', "-")))
-        .about(format!("OSU {}", spec.entry().title))
+        .about(about)
         .long_about(None)
-        .after_help(spec.defaults());
+        .after_help(defaults);
     command.mut_args(|argument| {
         let is_taken = spec.takes(Flags::of(argument.get_id().as_str()));
         match (argument.get_short(), spec.name) {
@@ -78,14 +87,20 @@ fn command(benchmark: &dyn Benchmark) -> Command {
             (Some('t'), "latency_mp") => argument
                 .value_name("[SEND:]RECV")
                 .help("Children of each rank [default: 2:2]"),
+            (Some('m'), "link_map") => argument.help("The messages for latency and for bandwidth, in bytes"),
+            (Some('f'), "link_map") => argument.help("Print every pair, also of more than 16 ranks"),
+            (_, "suite") if argument.is_positional() => argument.value_name("NAME").help(
+                "Benchmarks, or the families pt2pt, blocking, non-blocking, persistent, neighborhood and one-sided [default: all]",
+            ),
+            _ if argument.is_positional() => argument.hide(!spec.takes(Flags::DEVICE)),
             _ => argument.hide(!is_taken),
         }
     })
 }
 
 /// The same without the hidden flags, which a shell would still offer.
-pub(super) fn accepted(benchmark: &dyn Benchmark) -> Command {
-    let full = command(benchmark);
+pub(super) fn accepted(subject: Subject) -> Command {
+    let full = command(subject);
     Command::new("osu")
         .about(full.get_about().cloned().unwrap_or_default())
         .after_help(full.get_after_help().cloned().unwrap_or_default())
@@ -115,6 +130,7 @@ fn flags_given(
         let flag = match (argument.get_short(), argument.get_long()) {
             (Some(short), Some(long)) => format!("-{short}/--{long}"),
             (None, Some(long)) => format!("--{long}"),
+            _ if spec.takes(Flags::SUITE) => "the choice of benchmarks".into(),
             _ => "the buffer placement".into(),
         };
         let values = matches

@@ -116,14 +116,32 @@ pub fn precision(text: &str) -> Result<f64, String> {
         .ok_or_else(|| "expected a percentage above 0, at most 100".into())
 }
 
-pub fn seconds(text: &str) -> Result<Duration, String> {
-    let seconds = text
+pub fn factor(text: &str) -> Result<f64, String> {
+    let factor = text
         .parse()
         .ok()
-        .filter(|seconds| (1e-6..=1e9).contains(seconds));
+        .filter(|factor| *factor > 1.0 && *factor <= 1e9);
+    factor.ok_or_else(|| "expected a number above 1".into())
+}
+
+/// Seconds, or a number with a unit.
+pub fn seconds(text: &str) -> Result<Duration, String> {
+    let units = [
+        ("ms", 1e-3),
+        ("s", 1.0),
+        ("m", 60.0),
+        ("h", 3600.0),
+        ("d", 86400.0),
+    ];
+    let (number, unit) = units
+        .iter()
+        .find_map(|&(name, unit)| Some((text.strip_suffix(name)?, unit)))
+        .unwrap_or((text, 1.0));
+    let seconds = number.parse().ok().map(|number: f64| number * unit);
     seconds
+        .filter(|seconds| (1e-6..=1e9).contains(seconds))
         .map(Duration::from_secs_f64)
-        .ok_or_else(|| "expected a positive number of seconds".into())
+        .ok_or_else(|| "expected a positive number of seconds, or of ms, m, h or d".into())
 }
 
 #[cfg(test)]
@@ -151,6 +169,16 @@ mod tests {
             "99999999999G",
         ] {
             assert!(ends(bad).is_err(), "{bad}");
+        }
+    }
+
+    #[test]
+    fn times_take_a_unit() {
+        let times = ["2", "250ms", "1.5s", "30m", "8h", "1d"]
+            .map(|text| seconds(text).unwrap().as_secs_f64());
+        assert_eq!(times, [2.0, 0.25, 1.5, 1800.0, 28800.0, 86400.0]);
+        for bad in ["", "m", "0", "-1s", "1h30m", "5 min", "inf", "nan"] {
+            assert!(seconds(bad).is_err(), "{bad}");
         }
     }
 

@@ -11,13 +11,13 @@ use super::distribution::Distribution;
 use super::runner::{Counts, Prepare, Runner};
 use super::{Figure, Layout, Schedule, Stock, Trace};
 use crate::cli::options::Options;
-use crate::job::Control;
-use crate::plan::Lifetime;
+use crate::job::{Control, Rounds};
 use crate::sys::Comm;
 
 /// What a benchmark measures with.
 pub struct Meter<'a> {
     pub control: &'a Control,
+    pub(super) rounds: &'a Rounds,
     pub(super) comm: Comm,
     pub(super) options: &'a Options,
     pub(super) probe: &'a mut Probe,
@@ -47,9 +47,8 @@ impl Meter<'_> {
     /// All ranks call this together.
     pub fn measure(&mut self, figure: Figure, prepare: Prepare) -> Outcome {
         let (control, schedule) = (self.control, self.schedule);
-        // New buffers for each iteration leave no span to time.
-        let mut span =
-            (self.takes_span && self.stock.policy.lifetime != Lifetime::Iteration).then_some(0.0);
+        // Iterations that run one by one leave no span to time.
+        let mut span = (self.takes_span && !self.stock.policy.is_stepwise()).then_some(0.0);
         let mut trace = (control.is_root() && !self.options.graph.is_empty()).then(Trace::default);
         let mut runner = Runner::new(
             self.comm,
@@ -106,6 +105,7 @@ impl Meter<'_> {
             }
             done += batch;
             batch = match schedule.adapts() {
+                _ if self.rounds.is_interrupted(control) => 0,
                 true => control
                     .decide(|| schedule.next_batch(done, elapsed, distribution.median_precision())),
                 false => schedule.next_batch(done, elapsed, None),

@@ -26,7 +26,7 @@ pub use meter::{Meter, Outcome};
 use osu_host::{Probe, Tally};
 use osu_model::metric;
 use osu_model::phase::Phase;
-use runner::Counts;
+pub use runner::Counts;
 pub use schedule::{Goal, Schedule};
 pub use stock::{Buffers, Layout, Policy, Stock};
 pub use trace::Trace;
@@ -34,63 +34,70 @@ pub use trace::Trace;
 use crate::benchmarks::Sizes;
 use crate::data::Datatype;
 use crate::failure::Failure;
-use crate::job::{Control, Recorder};
+use crate::job::{Control, Recorder, Rounds};
 use crate::output::Details;
 use crate::plan::{Plan, Sweep};
 
-/// Runs every sweep of the plan. All ranks call this together, and get the same result.
+/// Runs every sweep of the plan once, unless the `rounds` end first. All ranks call this together,
+/// and get the same result.
 pub fn run(
     plan: &Plan,
     policy: Policy,
-    events: Events,
+    counts: &mut Counts,
     control: &Control,
+    rounds: &Rounds,
     recorder: &mut Recorder,
 ) -> Result<(), Failure> {
-    let stock = Stock::new(policy, plan.comm.rank);
     let mut engine = Engine {
         plan,
         control,
-        stock,
+        rounds,
+        stock: Stock::new(policy, plan.comm.rank),
         probe: Probe::open(),
-        counts: Counts {
-            tally: Tally::default(),
-            events,
-        },
+        counts,
         iterations: HashMap::new(),
     };
     plan.sweeps
         .iter()
+        .take_while(|_| !rounds.is_over())
         .try_for_each(|sweep| engine.sweep(sweep, recorder))
 }
 
 struct Engine<'a> {
     plan: &'a Plan<'a>,
     control: &'a Control,
+    rounds: &'a Rounds,
     stock: Stock,
     probe: Probe,
     /// The iterations that the first pass ran, which later passes repeat so as to be comparable.
     /// By datatype, window and size.
     iterations: HashMap<(Datatype, usize, usize), u64>,
-    counts: Counts,
+    counts: &'a mut Counts,
 }
 
 impl Engine<'_> {
     fn sweep(&mut self, sweep: &Sweep, recorder: &mut Recorder) -> Result<(), Failure> {
-        let plan = self.plan;
+        let Self { plan, rounds, .. } = *self;
         self.control
-            .decide(|| recorder.table(plan, sweep, &self.stock.policy))?;
+            .decide(|| recorder.table(plan, sweep, &self.stock.policy, rounds.current()))?;
         self.stock
             .begin(sweep, plan.benchmark.layout(&plan.largest_case(sweep)));
         sweep
             .sizes
             .iter()
+            .take_while(|_| !rounds.is_over())
             .try_for_each(|&size| self.size(sweep, size, recorder))?;
         marks::enter(Phase::Setup, None, None);
         Ok(())
     }
 
     fn size(&mut self, sweep: &Sweep, size: usize, recorder: &mut Recorder) -> Result<(), Failure> {
-        let Self { plan, control, .. } = *self;
+        let Self {
+            plan,
+            control,
+            rounds,
+            ..
+        } = *self;
         let case = plan.case(sweep, size);
         let mut schedule = plan.schedule(size);
         let key = (sweep.datatype, sweep.window, size);
@@ -106,13 +113,14 @@ impl Engine<'_> {
         self.counts.tally = Tally::default();
         let mut meter = Meter {
             control,
+            rounds,
             comm: plan.comm,
             options: &plan.options,
             probe: &mut self.probe,
             stock: &mut self.stock,
             layout: plan.benchmark.layout(&case),
             size,
-            counts: &mut self.counts,
+            counts: self.counts,
             schedule,
             takes_span: false,
         };
@@ -130,13 +138,17 @@ impl Engine<'_> {
             .and_then(|_| control.gather(&self.counts.events.take()))
             .unwrap_or_default();
 
-        let checked = schedule.warmup + iterations;
+        let (checked, pages) = (schedule.warmup + iterations, self.stock.policy.pages);
         let wrong = plan
             .options
             .validation
-            .then(|| validation::validate(control, plan.benchmark, &case, checked))
+            .then(|| validation::validate(control, rounds, plan.benchmark, &case, pages, checked))
             .flatten();
+        let was_cut_short = rounds.is_interrupted(control);
         control.decide(|| {
+            if was_cut_short && wrong.as_ref().is_none_or(Vec::is_empty) {
+                return Ok(());
+            }
             let mut row = row.expect("rank 0 has the row");
             if let Some(wrong) = &wrong {
                 row.metrics.insert(

@@ -13,6 +13,7 @@ use crate::sys::{Comm, now};
 pub type Prepare<'a> = &'a dyn Fn(&Buffers) -> Box<dyn Loops>;
 
 /// What the kernel of the operating system counts over all the loops of a size.
+#[derive(Default)]
 pub struct Counts {
     pub tally: Tally,
     pub events: Events,
@@ -25,8 +26,9 @@ pub struct Runner<'a> {
     layout: Layout,
     stock: &'a mut Stock,
     prepare: Prepare<'a>,
-    /// Absent only while it is being replaced.
+    /// It and its buffers are absent only while they are being replaced.
     kernel: Option<Box<dyn Loops>>,
+    buffers: Option<Buffers>,
     rotation: Option<Rotation>,
     next_iteration: u64,
     pub counts: &'a mut Counts,
@@ -48,6 +50,7 @@ impl<'a> Runner<'a> {
             stock,
             prepare,
             kernel: None,
+            buffers: None,
             rotation: None,
             next_iteration: 0,
             counts,
@@ -58,9 +61,11 @@ impl<'a> Runner<'a> {
 
     fn take_buffers(&mut self) {
         self.kernel = None;
+        self.buffers = None;
         let buffers = self.stock.take(self.layout);
         self.rotation = self.stock.policy.cold_span.map(|_| Rotation::new(&buffers));
         self.kernel = Some((self.prepare)(&buffers));
+        self.buffers = Some(buffers);
     }
 
     pub fn takes_times(&self) -> bool {
@@ -73,13 +78,18 @@ impl<'a> Runner<'a> {
     ///
     /// With `synchronize`, a barrier starts all ranks together.
     pub fn run(&mut self, phase: Phase, count: u64, seconds: &mut [f64], synchronize: bool) {
-        if self.stock.policy.lifetime != Lifetime::Iteration {
+        let policy = self.stock.policy;
+        if !policy.is_stepwise() {
             return self.stretch(phase, count, seconds, synchronize);
         }
         let mut times = seconds.chunks_mut(1);
         for _ in 0..count {
-            if self.next_iteration > 0 {
+            if policy.lifetime == Lifetime::Iteration && self.next_iteration > 0 {
                 self.take_buffers();
+            }
+            if let Some(Buffers { send, receive }) = &self.buffers {
+                send.settle();
+                receive.settle();
             }
             // The barrier keeps one rank's mapping and filling out of another's time.
             self.stretch(phase, 1, times.next().unwrap_or_default(), true);

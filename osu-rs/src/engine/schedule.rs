@@ -22,6 +22,8 @@ pub struct Schedule {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Goal {
     pub precision: Option<f64>,
+    /// Samples that lie too close together share their luck, so precision counts only after this.
+    pub min_time: Duration,
     pub max_time: Duration,
 }
 
@@ -45,13 +47,15 @@ impl Schedule {
             .precision
             .zip(precision)
             .is_some_and(|(asked, reached)| reached <= asked);
-        if is_precise && done >= FEWEST_FOR_PRECISION {
+        if is_precise && done >= FEWEST_FOR_PRECISION && elapsed >= goal.min_time {
             return 0;
         }
         // Doubling keeps the stops few; the pace so far keeps the last batch within the time.
-        let time_left = goal.max_time.saturating_sub(elapsed);
-        left.min(done)
-            .min((done as f64 * time_left.div_duration_f64(elapsed)) as u64)
+        let until = |time: Duration| {
+            (done as f64 * time.saturating_sub(elapsed).div_duration_f64(elapsed)) as u64
+        };
+        left.min(done.max(until(goal.min_time.mul_f64(1.2))))
+            .min(until(goal.max_time))
     }
 }
 
@@ -78,6 +82,7 @@ mod tests {
     fn a_goal_ends_at_its_precision_or_its_time() {
         let goal = Some(Goal {
             precision: Some(1.0),
+            min_time: Duration::ZERO,
             max_time: 10 * SECOND,
         });
         let schedule = Schedule {

@@ -29,10 +29,14 @@ pub struct Buffers {
 
 impl Buffers {
     /// Buffers that share nothing with the measured ones.
-    pub fn apart(layout: Layout) -> Self {
-        let [send, receive] = layout
-            .sides()
-            .map(|len| Buffer::new(&map(len, Pages::Default), len));
+    pub fn apart(layout: Layout, pages: Pages) -> Self {
+        // No huge pages were set aside for them.
+        let pages = if matches!(pages, Pages::Gpu(_)) {
+            pages
+        } else {
+            Pages::Default
+        };
+        let [send, receive] = layout.sides().map(|len| Buffer::new(&map(len, pages), len));
         Self { send, receive }
     }
 }
@@ -51,9 +55,16 @@ pub struct Policy {
     pub cold_span: Option<usize>,
     /// Whether contents are written before each size, or once for a table.
     pub fill_each_size: bool,
+    /// Whether any rank has managed memory, whose pages an iteration may move.
+    pub is_managed: bool,
 }
 
 impl Policy {
+    /// Whether buffers are seen to between iterations, which therefore run one by one.
+    pub fn is_stepwise(&self) -> bool {
+        self.lifetime == Lifetime::Iteration || self.is_managed
+    }
+
     /// The bytes to map for a buffer of `len`.
     pub fn mapping_len(&self, len: usize) -> usize {
         match self.cold_span {
@@ -161,8 +172,11 @@ impl Side {
             seed,
             ..
         } = *self;
-        self.mapping()
-            .with_bytes(0..len, |bytes| init.apply(bytes, datatype, seed));
+        // On a GPU, even handing the bytes out writes them.
+        if init != Init::Untouched {
+            self.mapping()
+                .with_bytes(0..len, |bytes| init.apply(bytes, datatype, seed));
+        }
         progress::tick();
     }
 }

@@ -4,11 +4,12 @@
 //! non-blocking collectives for the rest of the job, which shows in small-message figures.
 
 use std::rc::Rc;
+use std::time::Duration;
 
 use mpi::collective::SystemOperation;
 use mpi::datatype::PartitionMut;
 use mpi::topology::SimpleCommunicator;
-use mpi::traits::{Communicator, Equivalence, Root};
+use mpi::traits::{Communicator, CommunicatorCollectives, Equivalence, Root};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -17,6 +18,8 @@ use crate::failure::Failure;
 
 /// Samples are reduced this many at a time, which bounds the library's scratch memory and ours.
 const REDUCED_AT_ONCE: usize = 4096;
+/// A resting rank's first sleep, and its longest.
+const NAPS: [Duration; 2] = [Duration::from_micros(50), Duration::from_millis(1)];
 
 /// Every method but `is_root` is collective.
 pub struct Control {
@@ -108,6 +111,23 @@ impl Control {
             })
         })?;
         own.map_err(Failure::Run)
+    }
+
+    /// The highest of all ranks' numbers.
+    pub fn most(&self, own: i32) -> i32 {
+        let mut most = own;
+        self.comm
+            .all_reduce_into(&own, &mut most, SystemOperation::max());
+        most
+    }
+
+    /// A barrier in which ranks sleep, and so leave cores and memory to those that still measure.
+    pub fn rest(&self) {
+        let (mut request, mut nap) = (self.comm.immediate_barrier(), NAPS[0]);
+        while let Err(pending) = request.test() {
+            std::thread::sleep(nap);
+            (request, nap) = (pending, NAPS[1].min(nap * 2));
+        }
     }
 
     /// Replaces rank 0's `len` samples with their means over the ranks that `contribute`.

@@ -3,11 +3,12 @@
 //! Returning would finalize MPI, and wait for ranks that are waiting for this one.
 
 use std::fmt::Display;
+use std::sync::atomic::{AtomicBool, AtomicI32, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock, mpsc};
 use std::thread;
 use std::time::Duration;
 
-use osu_model::record::Status;
+use osu_model::record::{End, Status};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 use signal_hook::low_level::{emulate_default_handler, signal_name};
@@ -18,6 +19,11 @@ use crate::sys;
 
 static RANK: OnceLock<u32> = OnceLock::new();
 static OUTPUT: OnceLock<Arc<Mutex<Output>>> = OnceLock::new();
+static SIGNAL: AtomicI32 = AtomicI32::new(0);
+static WILL_STOP: AtomicBool = AtomicBool::new(false);
+
+/// How long ranks that have agreed to stop may take to end MPI.
+const FINALIZE: Duration = Duration::from_secs(10);
 
 /// Makes a panic on this rank end the whole job.
 pub fn abort_on_panic(rank: u32) {
@@ -48,8 +54,22 @@ fn last_words(message: &str) {
 }
 
 /// Has the record closed as incomplete if the job ends early.
-pub fn protect(output: &Arc<Mutex<Output>>) -> std::io::Result<()> {
+pub fn protect(output: &Arc<Mutex<Output>>) {
     OUTPUT.get_or_init(|| Arc::clone(output));
+}
+
+/// The signal that this rank has caught.
+pub fn signal() -> Option<i32> {
+    Some(SIGNAL.load(Relaxed)).filter(|signal| *signal != 0)
+}
+
+pub fn ranks_will_stop() {
+    WILL_STOP.store(true, Relaxed);
+}
+
+/// After a signal, gives the ranks `grace` to agree that they stop. If they cannot, a rank is
+/// stuck or dead, and the launcher's signal was no request: the record is incomplete.
+pub fn watch_signals(grace: Duration) -> std::io::Result<()> {
     // A signal that the user has shut out, as nohup does, stays shut out.
     let mut signals = Signals::new(
         [SIGTERM, SIGINT, SIGHUP]
@@ -58,6 +78,11 @@ pub fn protect(output: &Arc<Mutex<Output>>) -> std::io::Result<()> {
     )?;
     thread::Builder::new().spawn(move || {
         if let Some(signal) = signals.forever().next() {
+            SIGNAL.store(signal, Relaxed);
+            thread::sleep(grace);
+            if WILL_STOP.load(Relaxed) {
+                thread::sleep(FINALIZE);
+            }
             close_record(format!(
                 "ended by {}",
                 signal_name(signal).unwrap_or("a signal")
@@ -71,14 +96,14 @@ pub fn protect(output: &Arc<Mutex<Output>>) -> std::io::Result<()> {
 /// Gives up after a moment: the output may be a full pipe, or locked by the thread that failed.
 fn close_record(error: String) {
     let Some(output) = OUTPUT.get() else { return };
+    let end = End {
+        status: Status::Incomplete,
+        error: Some(error),
+        ..End::default()
+    };
     let (closed, wait) = mpsc::channel();
     let _ = thread::Builder::new().spawn(move || {
-        let _ = closed.send(
-            output
-                .lock()
-                .map(|mut output| output.close(Status::Incomplete, Some(error)))
-                .is_ok(),
-        );
+        let _ = closed.send(output.lock().map(|mut output| output.close(end)).is_ok());
     });
     let _ = wait.recv_timeout(Duration::from_millis(500));
 }

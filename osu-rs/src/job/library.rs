@@ -1,16 +1,21 @@
 //! Which MPI is loaded, and whether the launcher can start it.
 
+use std::sync::LazyLock;
+
 use osu_model::launcher::Launch;
 use osu_model::record::Library;
 
 /// Works before `MPI_Init`.
-pub fn describe() -> Library {
-    let (major, minor) = mpi::environment::version();
-    Library {
-        name: short_name(&mpi::environment::library_version().unwrap_or_default()),
-        standard: format!("{major}.{minor}"),
-        path: osu_host::loaded_library("libmpi"),
-    }
+pub fn describe() -> &'static Library {
+    static LIBRARY: LazyLock<Library> = LazyLock::new(|| {
+        let (major, minor) = mpi::environment::version();
+        Library {
+            name: short_name(&mpi::environment::library_version().unwrap_or_default()),
+            standard: format!("{major}.{minor}"),
+            path: osu_host::loaded_library("libmpi"),
+        }
+    });
+    &LIBRARY
 }
 
 /// Open MPI's string goes on after a comma and ends in NUL; MPICH's has many lines.

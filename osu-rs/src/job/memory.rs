@@ -8,7 +8,7 @@ use super::Control;
 use crate::engine::{EXACT_SAMPLES, Policy, huge_pages};
 use crate::failure::Failure;
 use crate::plan::{Plan, Sweep};
-use crate::sys::Pages;
+use crate::sys::{Memory, Pages};
 
 /// How the plan's buffers will be made on this rank, if every rank has room for them.
 pub fn provide(control: &Control, plan: &Plan) -> Result<Policy, Failure> {
@@ -17,7 +17,23 @@ pub fn provide(control: &Control, plan: &Plan) -> Result<Policy, Failure> {
         pages: Pages::Default,
         cold_span: None,
         fill_each_size: plan.spec.fill.each_size,
+        is_managed: false,
     };
+    let mut rooms = osu_host::memory_room();
+    if let (Some(placement), Some(gpu)) = (plan.placement, &plan.site.gpu) {
+        let memory = placement.of(plan.comm);
+        policy.is_managed = placement.0.iter().any(|side| side.is_managed());
+        if memory != Memory::Host {
+            policy.pages = Pages::Gpu(memory);
+        }
+        // The host's pools count too: a buffer is written and checked through a copy there.
+        let available_bytes = control.all_succeed(gpu.free_bytes())?;
+        rooms.extend((memory == Memory::Device).then(|| MemoryRoom {
+            id: gpu.uuid.clone(),
+            what: format!("the GPU of rank {} ({})", plan.comm.rank, gpu.name),
+            available_bytes,
+        }));
+    }
     if plan.options.cold_cache {
         let cache = osu_host::last_level_cache_bytes()
             .ok_or("--cold-cache: the system does not tell its cache size");
@@ -30,7 +46,7 @@ pub fn provide(control: &Control, plan: &Plan) -> Result<Policy, Failure> {
         .max()
         .unwrap_or(0);
     let fullest = control
-        .judge(&(needed, osu_host::memory_room()), check_pools)
+        .judge(&(needed, rooms), check_pools)
         .map_err(Failure::Run)?;
     if plan.options.huge_pages {
         policy.pages = control.all_succeed(huge_pages::choose(fullest.bytes, 2 * fullest.ranks))?;

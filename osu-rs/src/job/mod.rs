@@ -3,10 +3,15 @@
 mod agreement;
 mod control;
 mod endings;
+mod gpu;
 mod library;
+pub mod link_map;
+mod measuring;
 mod memory;
 pub mod progress;
 mod recorder;
+mod rounds;
+pub mod suite;
 mod survey;
 
 use std::time::{Duration, Instant, SystemTime};
@@ -15,15 +20,14 @@ pub use control::Control;
 pub use endings::abort;
 use osu_model::launcher::Launch;
 use osu_model::phase::Phase;
-use osu_model::record::Run;
 pub use recorder::Recorder;
+pub use rounds::Rounds;
 
 use crate::benchmarks::Site;
-use crate::cli::{Action, Request};
-use crate::engine::{self, Events, marks};
+use crate::cli::{Action, Request, Subject};
+use crate::engine::marks;
 use crate::failure::{Failure, tell, tell_error};
 use crate::output;
-use crate::plan::Plan;
 use crate::sys::{self, Comm, Runtime};
 
 /// Carries out this rank's request together with the other ranks, and gives the exit status.
@@ -32,6 +36,7 @@ pub fn run(request: Result<Request, String>) -> u8 {
     // A rank whose flags did not parse must still start as the others do, to tell them.
     let mut wants_session = std::env::args_os().any(|word| word == "-I" || word == "--session");
     let mut wants_threads = false;
+    let mut gpu = None;
     match (&request, &launch) {
         // With no other rank to agree with, these need no MPI, which may not even start here.
         (Err(error), None) => return conclude(Err(Failure::Usage(error.clone())), true),
@@ -44,12 +49,12 @@ pub fn run(request: Result<Request, String>) -> u8 {
         ) => return conclude(output::print(text), true),
         (
             Ok(Request {
-                action: Action::Run(benchmark, options),
+                action: Action::Run(subject, options),
                 ..
             }),
             _,
         ) => {
-            (wants_session, wants_threads) = (options.session, benchmark.spec().needs_threads);
+            (wants_session, wants_threads) = (options.session, subject.spec().needs_threads);
             let rank = launch.as_ref().map_or(0, |launch| launch.rank);
             if let Some(launch) = launch.as_ref().filter(|_| !options.quiet) {
                 hint_at_start_up(launch);
@@ -60,6 +65,7 @@ pub fn run(request: Result<Request, String>) -> u8 {
             if wants_session && sys::has_sessions() {
                 progress::watch_session(options.timeout, rank);
             }
+            gpu = gpu::open_early(*subject, options, launch.as_ref());
         }
         _ => {}
     }
@@ -73,14 +79,15 @@ pub fn run(request: Result<Request, String>) -> u8 {
     let status = refuse_wrong_launcher(launch, comm).unwrap_or_else(|| {
         let control = Control::new(&runtime.world);
         let result = agreement::agree(&control, request).and_then(|action| {
-            let site = Site {
+            let mut site = Site {
                 comm,
                 hosts: survey::hosts(&control),
                 has_threads: runtime.has_threads,
-                library: library::describe().name,
+                library: library::describe().name.clone(),
                 start_up_seconds,
+                gpu: None,
             };
-            let result = carry_out(action, &site, &control);
+            let result = carry_out(action, &mut site, gpu, &control);
             library::settle_before_finalize(&site.library, &site.hosts);
             result
         });
@@ -109,49 +116,24 @@ fn refuse_wrong_launcher(launch: Option<Launch>, comm: Comm) -> Option<u8> {
     Some(conclude(Err(Failure::Run(mismatch)), speaks))
 }
 
-fn carry_out(action: Action, site: &Site, control: &Control) -> Result<(), Failure> {
-    let plan = match action {
+fn carry_out(
+    action: Action,
+    site: &mut Site,
+    gpu: gpu::Early,
+    control: &Control,
+) -> Result<(), Failure> {
+    let (subject, options) = match action {
         Action::Print(text) => return control.decide(|| output::print(&text)),
-        Action::Run(_, options) if options.session && !sys::has_sessions() => {
-            return Err(site.lacks("sessions (-I)", "MPI_Session_init").into());
-        }
-        Action::Run(benchmark, options) => Plan::new(benchmark, *options, site, control)?,
+        Action::Run(subject, options) => (subject, *options),
     };
-    let run = survey::survey(control, site.comm.rank);
-    let policy = memory::provide(control, &plan)?;
-    let events = match &plan.options.papi {
-        Some(choice) => control.all_succeed(Events::open(&choice.events))?,
-        None => Events::default(),
-    };
-    let mut recorder = Recorder::default();
-    let opened = control.decide(|| {
-        let run = run.expect("rank 0 has the survey");
-        check_nodes(&run, plan.options.expect_nodes)?;
-        recorder.open(&plan.options, run)?;
-        recorder.warn(&plan.warnings)
-    });
-    progress::start_up_is_over();
-    let result = opened.and_then(|()| engine::run(&plan, policy, events, control, &mut recorder));
-    control.decide(|| recorder.close(result))
-}
-
-fn check_nodes(run: &Run, expected: Option<u32>) -> Result<(), Failure> {
-    let found = run.nodes.len();
-    match expected {
-        Some(expected) if expected as usize != found => {
-            let names: Vec<_> = run
-                .nodes
-                .iter()
-                .take(8)
-                .map(|node| node.name.as_str())
-                .collect();
-            let more = if found > names.len() { ", ..." } else { "" };
-            let names = names.join(", ");
-            Err(Failure::Run(format!(
-                "--expect-nodes {expected}, but the ranks run on {found} node(s): {names}{more}"
-            )))
-        }
-        _ => Ok(()),
+    if options.session && !sys::has_sessions() {
+        return Err(site.lacks("sessions (-I)", "MPI_Session_init").into());
+    }
+    site.gpu = gpu::admit(gpu, subject, &options, site, control)?;
+    match subject {
+        Subject::Benchmark(benchmark) => measuring::benchmark(benchmark, options, site, control),
+        Subject::Suite => suite::run(&options, site, control),
+        Subject::LinkMap => link_map::run(&options, site, control),
     }
 }
 

@@ -1,6 +1,6 @@
 //! `--timeout`: a thread that ends the rank when its count of iterations stands still.
 
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU64, Ordering::Relaxed};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -8,6 +8,10 @@ use super::endings;
 
 static TICKS: AtomicU64 = AtomicU64::new(0);
 static STARTED: AtomicBool = AtomicBool::new(false);
+/// In a link map: the rank that this one is measuring with, or [`RESTING`].
+static PARTNER: AtomicI64 = AtomicI64::new(NO_PAIRS);
+const NO_PAIRS: i64 = -1;
+const RESTING: i64 = -2;
 
 /// `MPI_Init` gets at least this long, however short the timeout.
 const START_UP: Duration = Duration::from_secs(10);
@@ -24,24 +28,45 @@ pub fn start_up_is_over() {
     STARTED.store(true, Relaxed);
 }
 
+/// Lets the timeout name the link that is stuck.
+pub fn pair_with(partner: Option<u32>) {
+    tick();
+    PARTNER.store(partner.map_or(RESTING, i64::from), Relaxed);
+}
+
+/// Rank 0 speaks for the job. Rank 1 does if rank 0 is the one that is stuck, then the rest.
+/// In a link map, those that wait for their partner know more than any.
+fn deference(rank: u32, partner: i64) -> Duration {
+    Duration::from_secs(4)
+        * match partner {
+            NO_PAIRS => rank.min(2),
+            RESTING => 2 + rank.min(2),
+            _ => u32::from(partner < rank.into()),
+        }
+}
+
 pub fn watch(timeout: Duration, rank: u32) {
-    // Rank 0 speaks for the job. Rank 1 does if rank 0 is the one that is stuck, then the rest.
-    let deference = Duration::from_secs(4) * rank.min(2);
     let interval = (timeout / 8).clamp(Duration::from_millis(1), Duration::from_secs(1));
     thread::spawn(move || {
         let (mut ticks, mut since) = (TICKS.load(Relaxed), Instant::now());
         loop {
             thread::sleep(interval);
+            let partner = PARTNER.load(Relaxed);
             let (limit, stuck) = match STARTED.load(Relaxed) {
                 true => (timeout, "no iteration finished"),
                 false => (timeout.max(START_UP), "MPI did not start"),
             };
             if ticks != TICKS.load(Relaxed) {
                 (ticks, since) = (TICKS.load(Relaxed), Instant::now());
-            } else if since.elapsed() >= limit + deference {
+            } else if since.elapsed() >= limit + deference(rank, partner) {
                 let seconds = limit.as_secs_f64();
+                let whom = if partner < 0 {
+                    "a rank".into()
+                } else {
+                    format!("rank {partner}")
+                };
                 endings::give_up(&format!(
-                    "rank {rank}: --timeout: {stuck} in {seconds} s; a rank is stopped, or cannot be reached"
+                    "rank {rank}: --timeout: {stuck} in {seconds} s; {whom} is stopped, or cannot be reached"
                 ));
             }
         }

@@ -1,11 +1,13 @@
 //! Completes the engine's results on rank 0, looks for causes, and passes them to the output.
 
+use std::collections::HashSet;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use osu_host::diagnosis::{self, Diagnosis};
-use osu_model::record::{Row, Run, Status, Table, Warning};
+use osu_model::metric;
+use osu_model::record::{End, Row, Run, Status, Table, Warning};
 
-use super::{endings, unix_time};
+use super::{endings, gpu, unix_time};
 use crate::benchmarks::Sizes;
 use crate::cli::options::Options;
 use crate::engine::Policy;
@@ -18,10 +20,14 @@ use crate::sys::Pages;
 #[derive(Default)]
 pub struct Recorder {
     output: Option<Arc<Mutex<Output>>>,
-    run: Run,
+    pub(super) run: Run,
     table: Table,
     diagnosis: Diagnosis,
     extras: Extras,
+    /// The warnings given, which the benchmarks of a suite would repeat.
+    said: HashSet<String>,
+    /// The precision of each row of the first round.
+    pub(super) precisions: Vec<Option<f64>>,
 }
 
 impl Recorder {
@@ -30,23 +36,32 @@ impl Recorder {
         let output = self
             .output
             .insert(Arc::new(Mutex::new(Output::open(options)?)));
-        endings::protect(output)
-            .map_err(|error| Failure::Run(format!("cannot watch for signals: {error}")))?;
+        endings::protect(output);
         self.run = run;
         self.output().run(&self.run)?;
-        self.warn(&diagnosis::placement(&self.run))
+        self.warn(&diagnosis::placement(&self.run))?;
+        self.warn(gpu::sharing(&self.run).as_slice())
     }
 
-    pub fn warn(&self, warnings: &[Warning]) -> Result<(), Failure> {
-        warnings
-            .iter()
-            .try_for_each(|warning| self.output().warning(warning))
+    pub fn warn(&mut self, warnings: &[Warning]) -> Result<(), Failure> {
+        for warning in warnings {
+            if self.said.insert(warning.message.clone()) {
+                self.output().warning(warning)?;
+            }
+        }
+        Ok(())
     }
 
-    pub fn table(&mut self, plan: &Plan, sweep: &Sweep, policy: &Policy) -> Result<(), Failure> {
+    pub fn table(
+        &mut self,
+        plan: &Plan,
+        sweep: &Sweep,
+        policy: &Policy,
+        round: Option<u64>,
+    ) -> Result<(), Failure> {
         let mut settings = plan.settings(sweep);
         match policy.pages {
-            Pages::Default => None,
+            Pages::Default | Pages::Gpu(_) => None,
             Pages::Reserved(_) => settings.insert("huge_pages".into(), "reserved".into()),
             Pages::Transparent(_) => settings.insert("huge_pages".into(), "transparent".into()),
         };
@@ -55,6 +70,7 @@ impl Recorder {
             benchmark: plan.spec.name.to_owned(),
             pass: sweep.pass.clone(),
             datatype: (plan.spec.sizes != Sizes::Absent).then(|| sweep.datatype.name().to_owned()),
+            round,
             settings,
         };
         self.output()
@@ -72,6 +88,12 @@ impl Recorder {
                 "{name} has no value, because MPI_Wtime is too coarse to time an iteration"
             )));
         }
+        if self.table.round.is_some() {
+            row.metrics.insert(metric::TIME.into(), row.time);
+        }
+        if self.table.round.unwrap_or(1) == 1 {
+            self.precisions.push(row.metric(metric::PRECISION));
+        }
         diagnosis::summarize(&self.run, &mut row);
         self.diagnosis.observe(&self.run, &self.table, &row);
         let size = row.size;
@@ -80,7 +102,11 @@ impl Recorder {
     }
 
     /// Closes the record, if it was opened, and gives the job's result.
-    pub fn close(&self, result: Result<(), Failure>) -> Result<(), Failure> {
+    pub fn close(
+        &mut self,
+        result: Result<(), Failure>,
+        signal: Option<&str>,
+    ) -> Result<(), Failure> {
         if self.output.is_none() {
             return result;
         }
@@ -92,13 +118,16 @@ impl Recorder {
             Err(Failure::Validation(_)) => Status::Failed,
             Err(_) => Status::Incomplete,
         };
-        let closed = self
-            .output()
-            .close(status, result.as_ref().err().map(Failure::to_string));
+        let closed = self.output().close(End {
+            status,
+            error: result.as_ref().err().map(Failure::to_string),
+            stopped_by: signal.map(str::to_owned),
+            ..End::default()
+        });
         result.and(closed)
     }
 
-    fn output(&self) -> MutexGuard<'_, Output> {
+    pub(super) fn output(&self) -> MutexGuard<'_, Output> {
         self.output
             .as_ref()
             .expect("the recorder is open")

@@ -9,15 +9,20 @@ use osu_model::launcher::Launch;
 use osu_model::record::{Clock, FORMAT_VERSION, Node, Rank, Run};
 
 use super::{Control, library, unix_time};
+use crate::benchmarks::Site;
 use crate::sys;
 
 /// The opening line, on rank 0.
-pub fn survey(control: &Control, rank: u32) -> Option<Run> {
-    let all = control.gather(&osu_host::describe());
+pub fn survey(control: &Control, site: &Site) -> Option<Run> {
+    let mut own = osu_host::describe();
+    if let Some(gpu) = site.gpu.clone() {
+        (own.rank.gpu, own.rank.gpu_uuid) = (Some(gpu.name), Some(gpu.uuid));
+    }
+    let all = control.gather(&own);
     let placed = all.as_deref().map(place);
     let neighbours = control.decide(|| next_on_node(all.as_deref().expect("rank 0 has gathered")));
     let single_copy = control.gather(
-        &neighbours[rank as usize]
+        &neighbours[site.comm.rank as usize]
             .as_ref()
             .map(osu_host::single_copy_allowed),
     )?;
@@ -34,7 +39,7 @@ pub fn survey(control: &Control, rank: u32) -> Option<Run> {
         arguments: std::env::args_os()
             .map(|word| word.to_string_lossy().into_owned())
             .collect(),
-        library: library::describe(),
+        library: library::describe().clone(),
         launcher: Launch::detect().map(|launch| launch.launcher.to_owned()),
         clock: clock(),
         environment: osu_host::tuning_variables(),

@@ -15,6 +15,7 @@ pub enum Columns {
     Bandwidth,
     MessageRate,
     Overlap,
+    Training,
     /// A sentence, not a table.
     Init,
     Hello,
@@ -81,6 +82,13 @@ impl Columns {
                 ("Max Comm.(us)", metric::RANK_MAX, full),
                 ("Overlap(%)", metric::OVERLAP, true),
             ],
+            Self::Training => &[
+                ("Step(us)", metric::STEP, true),
+                ("Compute(us)", metric::COMPUTE, true),
+                ("Pure Comm.(us)", metric::PURE_COMMUNICATION, true),
+                ("Exposed(us)", metric::EXPOSED_COMMUNICATION, true),
+                ("Efficiency(%)", metric::SCALING_EFFICIENCY, true),
+            ],
             Self::Init | Self::Hello => return Vec::new(),
         };
         let shown = figures.iter().filter(|figure| figure.2);
@@ -118,6 +126,11 @@ impl Columns {
                 .ddt
                 .as_ref()
                 .map(|_| Column::whole("Transmit Size", metric::TRANSMIT_SIZE)),
+        );
+        columns.extend(
+            options
+                .duration
+                .map(|_| Column::figure("Unix Time(s)", metric::TIME)),
         );
         columns
     }

@@ -2,13 +2,14 @@
 
 mod columns;
 mod extras;
+mod links;
 mod plot;
 mod sink;
 mod table;
 
 pub use columns::Columns;
 pub use extras::{Details, Extras};
-use osu_model::record::{End, Line, Row, Run, Status, Table, Warning};
+use osu_model::record::{End, Line, Row, Run, Table, Warning};
 use osu_model::tidy;
 use sink::Sink;
 use table::Grid;
@@ -54,8 +55,13 @@ impl Output {
     }
 
     pub fn table(&mut self, table: &Table, layout: TableLayout) -> Result<(), Failure> {
+        // A soak run of one table streams its rows under one head.
+        let goes_on = table.round != self.table.round && layout.head == self.layout.head;
         (self.table, self.layout) = (table.clone(), layout);
-        self.write(&Line::Table(table.clone()))
+        match goes_on {
+            true => self.emit(&Line::Table(table.clone()), ""),
+            false => self.write(&Line::Table(table.clone())),
+        }
     }
 
     pub fn row(&mut self, row: Row) -> Result<(), Failure> {
@@ -65,24 +71,38 @@ impl Output {
 
     /// `--quiet` keeps it off the terminal, but not out of the record.
     pub fn warning(&mut self, warning: &Warning) -> Result<(), Failure> {
-        if !self.quiet {
-            tell(&format!("# warning: {}", warning.message));
-        }
+        self.remark(&format!("warning: {}", warning.message));
         self.write(&Line::Warning(warning.clone()))
     }
 
+    /// A comment on standard error.
+    pub fn remark(&self, text: &str) {
+        if !self.quiet {
+            tell(&format!("# {text}"));
+        }
+    }
+
     /// Writes the closing line. Nothing is written after it.
-    pub fn close(&mut self, status: Status, error: Option<String>) -> Result<(), Failure> {
+    pub fn close(&mut self, end: End) -> Result<(), Failure> {
         let written = self.write(&Line::End(End {
-            status,
             rows: self.rows,
-            error,
+            ..end
         }));
         self.closed = true;
         written.and(self.file.as_ref().map_or(Ok(()), Sink::sync))
     }
 
-    fn write(&mut self, line: &Line) -> Result<(), Failure> {
+    pub fn write(&mut self, line: &Line) -> Result<(), Failure> {
+        let text = match (self.format, line) {
+            (Format::Table, Line::Table(_)) => self.layout.head.clone(),
+            (Format::Table, Line::Row(row)) => self.layout.row(row, &mut self.grid),
+            _ => String::new(),
+        };
+        self.emit(line, &text)
+    }
+
+    /// Writes a line of the record, for which a table shows `text`.
+    fn emit(&mut self, line: &Line, text: &str) -> Result<(), Failure> {
         if self.closed {
             return Ok(());
         }
@@ -91,37 +111,32 @@ impl Output {
             .file
             .as_mut()
             .map_or(Ok(()), |file| file.write(line.to_json()));
-        let text = match (self.format, line) {
-            (Format::Jsonl, _) => line.to_json().into_bytes(),
-            (Format::Csv, _) => self.csv(line).expect("writing to memory succeeds"),
-            (Format::Table, Line::Table(_)) => self.layout.head.clone().into_bytes(),
-            (Format::Table, Line::Row(row)) => self.layout.row(row, &mut self.grid).into_bytes(),
-            (Format::Table, _) => Vec::new(),
+        let shown = match (self.format, line) {
+            (Format::Jsonl, _) => self.standard.write(line.to_json()),
+            (Format::Table, _) => self.standard.write(text),
+            (Format::Csv, Line::Run(_)) => self.standard.write(csv(|writer| writer.header())),
+            (Format::Csv, Line::Row(row)) => self.standard.write(csv_row(&self.table, row)),
+            (Format::Csv, _) => Ok(()),
         };
-        saved.and(self.standard.write(text))
+        saved.and(shown)
     }
+}
 
-    fn csv(&self, line: &Line) -> std::io::Result<Vec<u8>> {
-        let mut text = Vec::new();
-        let mut writer = tidy::Writer::new(&mut text);
-        match line {
-            Line::Run(_) => writer.header()?,
-            Line::Row(row) => {
-                let key = tidy::Key {
-                    source: "stdout",
-                    run: self.table.table,
-                    pass: self.table.pass.as_deref().unwrap_or_default(),
-                    benchmark: &self.table.benchmark,
-                    datatype: self.table.datatype.as_deref().unwrap_or_default(),
-                    size: row.size,
-                };
-                row.metrics
-                    .iter()
-                    .try_for_each(|(metric, value)| writer.value(key, metric, *value))?;
-            }
-            _ => {}
-        }
-        drop(writer);
-        Ok(text)
-    }
+fn csv(write: impl FnOnce(&mut tidy::Writer<&mut Vec<u8>>) -> std::io::Result<()>) -> Vec<u8> {
+    let mut text = Vec::new();
+    write(&mut tidy::Writer::new(&mut text)).expect("writing to memory succeeds");
+    text
+}
+
+fn csv_row(table: &Table, row: &Row) -> Vec<u8> {
+    let key = tidy::Key {
+        source: "stdout",
+        run: table.table,
+        pass: table.pass.as_deref().unwrap_or_default(),
+        benchmark: &table.benchmark,
+        datatype: table.datatype.as_deref().unwrap_or_default(),
+        size: row.size,
+    };
+    let mut figures = row.metrics.iter();
+    csv(|writer| figures.try_for_each(|(metric, value)| writer.value(key, metric, *value)))
 }

@@ -10,12 +10,15 @@ use crate::plan::{Plan, Sweep, VARIED_WINDOWS};
 
 const SIZE_WIDTH: usize = 10;
 
-pub fn title(entry: &catalog::Entry) -> String {
-    format!(
-        "# OSU {} v7.4 (osu-rs {})",
-        entry.title,
-        env!("CARGO_PKG_VERSION")
-    )
+pub fn title(entry: &catalog::Entry, on_gpu: bool) -> String {
+    let version = env!("CARGO_PKG_VERSION");
+    let title = entry
+        .title
+        .replacen(' ', if on_gpu { "-CUDA " } else { " " }, 1);
+    match entry.family {
+        Family::Cluster => format!("# OSU-RS {title} v{version}"),
+        _ => format!("# OSU {title} v7.4 (osu-rs {version})"),
+    }
 }
 
 /// How one sweep is printed.
@@ -78,17 +81,22 @@ fn preamble(plan: &Plan, sweep: &Sweep, is_one_sided: bool) -> String {
         let is_spaced = matches!(
             spec.columns,
             Columns::Latency | Columns::Bandwidth | Columns::Overlap
-        ) && !is_one_sided;
+        ) && !is_one_sided
+            || plan.options.in_suite;
         text += &format!(
             "{}{}\n{}",
             if is_spaced { "\n" } else { "" },
-            title(spec.entry()),
+            title(spec.entry(), plan.placement.is_some()),
             setup.below_title
         );
     }
     if spec.takes(Flags::TYPE) {
         text += &format!("# Datatype: {}.\n", sweep.datatype.name());
     }
+    text.extend(
+        plan.placement
+            .map(|placement| placement.line(spec.entry().family)),
+    );
     text
 }
 

@@ -20,32 +20,8 @@ impl Plan<'_> {
                 "the grid of -V has no place for -z; the record and --format csv have".into(),
             );
         }
-        self.check_placement()?;
+        self.place_buffers()?;
         self.check_combinations()
-    }
-
-    fn check_placement(&mut self) -> Result<(), String> {
-        let words = &self.options.placement;
-        if let Some(stray) = words
-            .iter()
-            .find(|word| !["H", "D"].contains(&word.as_str()))
-        {
-            return Err(format!("unexpected argument '{stray}' (see --help)"));
-        }
-        if ![0, 2].contains(&words.len()) {
-            return Err(format!(
-                "the buffer placement '{}' needs one word for each side, as in H H",
-                words.join(" ")
-            ));
-        }
-        if words.iter().any(|word| word == "D") {
-            let message = format!(
-                "'{}' without -d: the buffers are in host memory",
-                words.join(" ")
-            );
-            self.warn("host_memory", message);
-        }
-        Ok(())
     }
 
     fn check_combinations(&self) -> Result<(), String> {
@@ -57,6 +33,11 @@ impl Plan<'_> {
             return Err(
                 "--cold-cache needs buffers that last, so it excludes --fresh-buffers iteration"
                     .into(),
+            );
+        }
+        if options.duration.is_some() && (options.vary_window || !options.graph.is_empty()) {
+            return Err(
+                "--duration streams its rows, so it excludes -V and -G; osu-lab report draws a soak run".into(),
             );
         }
         if options.samples && options.output.is_none() && options.format != Format::Jsonl {

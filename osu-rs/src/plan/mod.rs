@@ -2,27 +2,26 @@
 
 mod checks;
 mod derived;
+mod pace;
+mod placement;
 mod sizes;
 mod sweeps;
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
 use osu_model::record::Warning;
+pub use pace::{SUITE_MAX_TIME, SUITE_PRECISION};
+pub use placement::Placement;
 
 use crate::benchmarks::{self, Benchmark, Case, Flags, Setup, Site, Spec};
 use crate::cli::options::{BufferNum, Fresh, Options};
 use crate::data::{Datatype, Init};
-use crate::engine::{Goal, Schedule};
 use crate::failure::Failure;
 use crate::job::Control;
 use crate::sys::Comm;
 
 /// The windows of `-V`.
 pub const VARIED_WINDOWS: [usize; 8] = [1, 2, 4, 8, 16, 32, 64, 128];
-const DEFAULT_MAX_TIME: Duration = Duration::from_secs(5);
-/// With `--samples`, the most for one size over all ranks: a line of about 200 MB.
-const MOST_RAW_SAMPLES: u64 = 10_000_000;
 
 /// What a job will measure. It is the same on every rank, and all ranks drop it together.
 pub struct Plan<'a> {
@@ -32,6 +31,8 @@ pub struct Plan<'a> {
     pub comm: Comm,
     pub site: &'a Site,
     pub setup: Setup,
+    /// `None` for a job without a GPU.
+    pub placement: Option<Placement>,
     pub sweeps: Vec<Sweep>,
     pub warnings: Vec<Warning>,
 }
@@ -74,6 +75,7 @@ impl<'a> Plan<'a> {
             comm: site.comm,
             site,
             setup: Setup::default(),
+            placement: None,
             sweeps: Vec::new(),
             warnings: Vec::new(),
         };
@@ -105,32 +107,6 @@ impl<'a> Plan<'a> {
 
     pub fn largest_case(&self, sweep: &Sweep) -> Case<'_> {
         self.case(sweep, *sweep.sizes.last().expect("a sweep has a size"))
-    }
-
-    pub fn schedule(&self, size: usize) -> Schedule {
-        let Options {
-            precision,
-            max_time,
-            samples,
-            ..
-        } = self.options;
-        let (iterations, warmup) = self.spec.class.counts(size);
-        let goal = (precision.is_some() || max_time.is_some()).then(|| Goal {
-            precision,
-            max_time: max_time.unwrap_or(DEFAULT_MAX_TIME),
-        });
-        let default = match goal {
-            None => iterations.into(),
-            Some(_) if samples => self.most_raw_samples(),
-            Some(_) => u64::MAX,
-        };
-        let warmup = self.options.warmup.unwrap_or(warmup).into();
-        Schedule {
-            warmup,
-            iterations: self.options.iterations.map_or(default, u64::from),
-            goal,
-            longest_batch: None,
-        }
     }
 
     pub fn lifetime(&self) -> Lifetime {
@@ -170,6 +146,8 @@ impl<'a> Plan<'a> {
             ("fresh_buffers", fresh.map(str::to_owned)),
             ("cold_cache", switch(options.cold_cache)),
             ("session", switch(options.session)),
+            ("accelerator", self.placement.map(|_| "CUDA".into())),
+            ("buffers", self.placement.map(Placement::words)),
         ];
         let own = self
             .setup
@@ -181,10 +159,6 @@ impl<'a> Plan<'a> {
             .chain(own)
             .filter_map(|(name, value)| Some((name.to_owned(), value?)))
             .collect()
-    }
-
-    fn most_raw_samples(&self) -> u64 {
-        MOST_RAW_SAMPLES / u64::from(self.comm.size)
     }
 
     fn warn(&mut self, cause: &str, message: String) {

@@ -12,6 +12,12 @@ impl Plan<'_> {
         let mut sizes = match self.spec.sizes {
             Sizes::Absent => vec![0],
             Sizes::OneElement => vec![sweep.datatype.bytes()],
+            Sizes::Model => self
+                .setup
+                .replay
+                .iter()
+                .map(|replay| replay.bytes())
+                .collect(),
             Sizes::Doubling | Sizes::FromZero => self.doubling(sweep)?,
         };
         self.apply_mem_limit(sweep, &mut sizes)?;

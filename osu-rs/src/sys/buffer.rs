@@ -1,6 +1,6 @@
 //! Memory that MPI reads and writes.
 //!
-//! Buffers come from `mmap`, since no allocator promises either touched or untouched pages.
+//! Host buffers come from `mmap`, since no allocator promises either touched or untouched pages.
 
 use std::cell::Cell;
 use std::io;
@@ -8,6 +8,8 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use memmap2::{Advice, MmapMut, MmapOptions};
+
+use super::gpu::{Allocation, Memory};
 
 /// The kind of page behind a mapping.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -18,6 +20,8 @@ pub enum Pages {
     Reserved(usize),
     /// Transparent huge pages of this size.
     Transparent(usize),
+    /// Device or managed memory.
+    Gpu(Memory),
 }
 
 pub fn page_size() -> usize {
@@ -31,13 +35,26 @@ pub struct Mapping {
     len: usize,
     /// How many sets of requests may be using it right now.
     transfers: Cell<usize>,
-    _memory: MmapMut,
+    backing: Backing,
+}
+
+enum Backing {
+    Host { _memory: MmapMut },
+    Gpu(Allocation),
 }
 
 impl Mapping {
     pub fn new(len: usize, pages: Pages) -> io::Result<Rc<Self>> {
         let mut options = MmapOptions::new();
         let (mut memory, alignment) = match pages {
+            Pages::Gpu(memory) => {
+                let allocation = Allocation::new(len, memory).map_err(io::Error::other)?;
+                return Ok(Self::at(
+                    allocation.address(),
+                    len,
+                    Backing::Gpu(allocation),
+                ));
+            }
             Pages::Default => (options.len(len.max(1)).map_anon()?, 1),
             Pages::Reserved(huge) => (
                 options
@@ -57,12 +74,16 @@ impl Mapping {
         };
         let skipped = memory.as_ptr().addr().next_multiple_of(alignment) - memory.as_ptr().addr();
         let start = memory[skipped..].as_mut_ptr();
-        Ok(Rc::new(Self {
+        Ok(Self::at(start, len, Backing::Host { _memory: memory }))
+    }
+
+    fn at(start: *mut u8, len: usize, backing: Backing) -> Rc<Self> {
+        Rc::new(Self {
             start,
             len,
             transfers: Cell::new(0),
-            _memory: memory,
-        }))
+            backing,
+        })
     }
 
     pub fn len(&self) -> usize {
@@ -81,6 +102,9 @@ impl Mapping {
             "range outside the mapping"
         );
         assert_eq!(self.transfers.get(), 0, "memory touched during a transfer");
+        if let Backing::Gpu(allocation) = &self.backing {
+            return allocation.with_copy(range.start, range.len(), work);
+        }
         // SAFETY: the range lies in the mapping, MPI is not using it, and `work` cannot alias it.
         work(unsafe { std::slice::from_raw_parts_mut(self.start.add(range.start), range.len()) })
     }
@@ -109,6 +133,13 @@ impl Buffer {
 
     pub fn len(&self) -> usize {
         self.0.len
+    }
+
+    /// Moves the pages of managed memory back to their place. Other memory stays as it is.
+    pub fn settle(&self) {
+        if let Backing::Gpu(allocation) = &self.0.mapping.backing {
+            allocation.settle(self.0.len);
+        }
     }
 
     /// How far it can slide.

@@ -1,4 +1,4 @@
-//! The communicator that is measured, and blocking point-to-point calls on it.
+//! The communicator that is measured, and blocking calls on it.
 
 use std::ffi::c_int;
 
@@ -7,7 +7,7 @@ use mpi::raw::AsRaw;
 use mpi::topology::Communicator;
 
 use super::optional::call_counted;
-use super::{Message, Runtime, succeed};
+use super::{Message, OSU_IN_PLACE, Runtime, succeed};
 
 /// A communicator that lasts as long as the job, with its rank and size looked up once.
 #[derive(Clone, Copy)]
@@ -30,6 +30,41 @@ impl Comm {
     pub fn barrier(&self) {
         // SAFETY: the communicator is valid.
         succeed("MPI_Barrier", unsafe { ffi::MPI_Barrier(self.raw) });
+    }
+
+    /// Adds the message up over all ranks, in place.
+    #[inline(always)]
+    pub fn sum(&self, message: &Message) {
+        let (at, element) = (message.address(), message.element.raw);
+        // SAFETY: as in `receive`.
+        unsafe {
+            call_counted!(MPI_Allreduce, message.count, |n| (
+                OSU_IN_PLACE,
+                at,
+                n,
+                element,
+                ffi::RSMPI_SUM,
+                self.raw
+            ))
+        }
+    }
+
+    /// The lowest of all ranks' numbers.
+    pub fn least(&self, mut number: u32) -> u32 {
+        // SAFETY: the number outlives this blocking call.
+        let code = unsafe {
+            let at = (&raw mut number).cast();
+            ffi::MPI_Allreduce(
+                OSU_IN_PLACE,
+                at,
+                1,
+                ffi::RSMPI_UINT32_T,
+                ffi::RSMPI_MIN,
+                self.raw,
+            )
+        };
+        succeed("MPI_Allreduce", code);
+        number
     }
 
     #[inline(always)]

@@ -9,6 +9,7 @@ pub mod collective;
 mod comm;
 mod datatype;
 mod events;
+mod gpu;
 mod graph;
 mod message;
 mod one_sided;
@@ -17,12 +18,13 @@ mod process;
 mod requests;
 mod runtime;
 
-use std::ffi::c_int;
+use std::ffi::{c_int, c_void};
 
 pub use buffer::{Buffer, Mapping, Pages, page_size};
 pub use comm::{Comm, Line};
 pub use datatype::Type;
 pub use events::open_counter;
+pub use gpu::{Gpu, Memory, mpi_takes_gpu_memory};
 pub use graph::{Graph, grid_extents};
 pub use message::{MAX_COUNT, Message};
 pub use one_sided::{Exposure, Lock, RemoteWindow};
@@ -30,6 +32,10 @@ pub use optional::has_call;
 pub use process::{Sleeper, abort_job, exit_now, is_ignored, now, stdout_was_closed};
 pub use requests::{Partitioned, Request, Window};
 pub use runtime::{Runtime, has_sessions};
+
+unsafe extern "C" {
+    safe static OSU_IN_PLACE: *mut c_void;
+}
 
 /// Stops at an error code. The panic hook turns that into `MPI_Abort`.
 #[inline(always)]

@@ -13,7 +13,7 @@ unsafe impl Sync for Symbol {}
 
 impl Symbol {
     /// Falls back on the `MPIX_` spelling, under which libraries ship calls ahead of the standard.
-    fn find(name: &str) -> Option<Self> {
+    pub(super) fn find(name: &str) -> Option<Self> {
         // The `_c` calls are declared here with 64-bit displacements.
         if name.ends_with("_c") && !cfg!(target_pointer_width = "64") {
             return None;

@@ -1,14 +1,16 @@
 //! The record of a launch: JSON Lines, one [`Line`] each.
 //!
-//! A record is a `run` line, then `table`, `row` and `warning` lines as they happen, then an
+//! A record is a `run` line, then `table`, `row` and other lines as they happen, then an
 //! `end` line. One that lacks an `end` line with status `complete` is incomplete.
 //!
 //! Within a format version, fields and kinds of line are only ever added. Readers pass over
 //! those they do not know, and missing fields take their defaults.
 
+mod links;
 mod results;
 mod run;
 
+pub use links::{LinkMap, Links, Slow};
 pub use results::{Counters, RankRow, Row, Table};
 pub use run::{Clock, CpuLimit, Library, Node, Rank, Run};
 use serde::{Deserialize, Serialize};
@@ -25,6 +27,10 @@ pub enum Line {
     Table(Table),
     Row(Row),
     Warning(Warning),
+    Skipped(Skipped),
+    LinkMap(LinkMap),
+    Links(Links),
+    Slow(Slow),
     End(End),
     /// A kind of line from a later release.
     #[serde(other)]
@@ -69,6 +75,14 @@ impl Warning {
     }
 }
 
+/// A benchmark that `osu suite` left out.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Skipped {
+    pub benchmark: String,
+    pub reason: String,
+}
+
 /// The closing line.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -79,6 +93,9 @@ pub struct End {
     /// Why the run did not complete.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
+    /// The signal that ended a soak run before its time, on all ranks together.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stopped_by: Option<String>,
 }
 
 /// How a run ended.
@@ -111,7 +128,7 @@ mod tests {
             Line::End(End {
                 status: Status::Incomplete,
                 rows: 3,
-                error: None
+                ..End::default()
             })
         );
     }

@@ -16,6 +16,9 @@ pub struct Table {
     pub pass: Option<String>,
     /// Such as `MPI_INT`.
     pub datatype: Option<String>,
+    /// In a soak run, which repeats its tables, the repetition that this one belongs to, from 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub round: Option<u64>,
     /// The options that change what is measured, such as `window` and `recv_init`.
     pub settings: BTreeMap<String, String>,
 }

@@ -90,6 +90,11 @@ pub struct Rank {
     pub shm_bytes: Option<u64>,
     /// Whether it may read the memory of the node's other ranks; `None` if it is alone there.
     pub single_copy: Option<bool>,
+    /// With `-d`: the GPU's name, and the id by which ranks that share one are told.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub gpu: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub gpu_uuid: Option<String>,
     pub traced: bool,
 }
 

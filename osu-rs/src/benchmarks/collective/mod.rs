@@ -148,7 +148,7 @@ impl<C: Call> Benchmark for Collective<C> {
         if C::FLOW.input == Blocks::Nothing {
             spec.sizes = Sizes::Absent;
             spec.flags -= Flags::DATA | Flags::MEM_LIMIT;
-            spec.idle_flags |= Flags::SIZES | Flags::VALIDATION | Flags::MEM_LIMIT;
+            spec.idle_flags |= Flags::SIZES | Flags::VALIDATION | Flags::MEM_LIMIT | Flags::DEVICE;
         }
         match self.form {
             Form::Blocking => spec,

@@ -49,6 +49,7 @@ impl OneSided {
     fn window_kind(&self, options: &Options) -> WindowKind {
         options.win_options.unwrap_or(match self.operation {
             Operation::GetAccumulate => WindowKind::Create,
+            _ if options.uses_gpu() => WindowKind::Create,
             _ => WindowKind::Allocate,
         })
     }
@@ -91,6 +92,7 @@ impl OneSided {
         match [
             (options.huge_pages, "--huge-pages"),
             (untouched, "an untouched window"),
+            (options.uses_gpu(), "a window on the GPU"),
         ]
         .iter()
         .find(|asked| asked.0)
@@ -232,7 +234,11 @@ impl Benchmark for OneSided {
     fn measure(&self, case: &Case, meter: &mut Meter) -> Outcome {
         if !self.synchronization(case.options).is_active() {
             // The target waits in a barrier, and sees progress only when a batch ends.
-            meter.schedule.longest_batch = case.options.timeout.map(|timeout| timeout / 8);
+            let limits = [
+                meter.schedule.longest_batch,
+                case.options.timeout.map(|timeout| timeout / 8),
+            ];
+            meter.schedule.longest_batch = limits.into_iter().flatten().min();
         }
         meter.takes_span = case.bytes() * case.window < HIDES_THE_CLOCK;
         meter.measure(self.figure(case), &|buffers| self.kernel(case, buffers))

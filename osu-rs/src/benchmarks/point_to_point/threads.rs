@@ -10,7 +10,7 @@ use crate::data::{Mismatch, Stream};
 use crate::engine::{Buffers, Figure, Layout, Loops, Stretch};
 use crate::failure::Failure;
 use crate::job::{Control, progress};
-use crate::sys::{Comm, Line, Message, now};
+use crate::sys::{Comm, Gpu, Line, Message, now};
 
 pub struct ThreadedLatency;
 
@@ -114,6 +114,7 @@ impl Team {
         }
         let gate = Barrier::new(own);
         let work = |index: usize, line: Line, times: Vec<&mut f64>| {
+            Gpu::share_with_thread();
             // Keeps the starting of either rank's threads out of the first round trips.
             if gate.wait().is_leader() {
                 line.barrier();

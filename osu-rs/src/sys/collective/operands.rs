@@ -6,11 +6,7 @@ use std::rc::Rc;
 use mpi::ffi::{MPI_Aint, MPI_Datatype};
 
 use super::{Arguments, Blocks, Flow, Geometry, Table};
-use crate::sys::{Buffer, Comm, Graph, Message, Type};
-
-unsafe extern "C" {
-    safe static OSU_IN_PLACE: *mut c_void;
-}
+use crate::sys::{Buffer, Comm, Graph, Message, OSU_IN_PLACE, Type};
 
 /// What operands are made from.
 pub struct Parts {

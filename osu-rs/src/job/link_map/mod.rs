@@ -1,0 +1,214 @@
+//! `osu link-map`: every pair of ranks or nodes, in rounds of disjoint pairs.
+
+mod pair;
+
+use std::time::{Duration, Instant};
+
+use osu_model::links::{self, Link, Places, Schedule, Verdict};
+use osu_model::record::{Line, LinkMap, Links, Warning};
+use pair::Probe;
+
+use super::{Control, Recorder, measuring, progress, unix_time};
+use crate::benchmarks::{Flags, Ranks, Site, Spec};
+use crate::cli::options::Options;
+use crate::failure::Failure;
+
+pub const SPEC: Spec = Spec {
+    name: "link_map",
+    ranks: Ranks::AtLeastTwo,
+    flags: Flags::SIZES.union(Flags::FULL).union(Flags::LINKS),
+    ..Spec::LATENCY
+};
+
+/// Up to this many ranks, the table has every pair.
+const LISTED_RANKS: usize = 16;
+/// Suspects get as long as the rounds took, and at least this many of a pair's budgets.
+const FEWEST_SECOND_LOOKS: u32 = 300;
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
+
+pub fn run(options: &Options, site: &Site, control: &Control) -> Result<(), Failure> {
+    let sizes = pair::sizes(options).map_err(Failure::Usage)?;
+    SPEC.fit_ranks(site.comm.size)?;
+    let probe = control.all_succeed(Probe::new(site.comm, sizes, options.links.pair_time))?;
+    measuring::in_rounds(options, site, control, |recorder, _| {
+        let places = Places::new(&recorder.run);
+        let ranks = control.decide(|| members(options, &places))?;
+        let schedule = Schedule::new(ranks.len() as u32, options.links.rounds);
+        if options.timeout.is_none() {
+            // Rank 0 is silent while it judges the links.
+            let judging = Duration::from_micros(2 * schedule.pairs() as u64);
+            let timeout = DEFAULT_TIMEOUT.max(options.links.pair_time * 10) + judging;
+            progress::watch(Duration::from_secs(timeout.as_secs()), site.comm.rank);
+        }
+        let map = LinkMap {
+            ranks,
+            rounds: schedule.rounds(),
+            sampled: schedule.is_sampled(),
+            latency_bytes: sizes[0] as u64,
+            bandwidth_bytes: sizes[1] as u64,
+            pair_seconds: options.links.pair_time.as_secs_f64(),
+            slow_factor: options.links.slow_factor,
+        };
+        control.decide(|| recorder.output().link_map(&map, schedule.pairs()))?;
+        let mapper = Mapper {
+            control,
+            probe: &probe,
+            rank: site.comm.rank,
+            map,
+            places,
+        };
+        let start = Instant::now();
+        let mut links = mapper.all_rounds(schedule, recorder)?;
+        let time = start
+            .elapsed()
+            .max(options.links.pair_time * FEWEST_SECOND_LOOKS);
+        let verdict = mapper.judge(&mut links, time, recorder);
+        control.decide(|| mapper.report(&links, verdict?, options.full, recorder))
+    })
+}
+
+fn members(options: &Options, places: &Places) -> Result<Vec<u32>, Failure> {
+    match options.links.nodes.then(|| places.first_ranks()) {
+        None => Ok((0..places.ranks()).collect()),
+        Some(ranks) if ranks.len() > 1 => Ok(ranks),
+        Some(_) => Err(Failure::Usage(format!(
+            "--nodes needs two nodes, and all ranks run on {}",
+            places.host_name(0)
+        ))),
+    }
+}
+
+struct Mapper<'a> {
+    control: &'a Control,
+    probe: &'a Probe,
+    rank: u32,
+    map: LinkMap,
+    /// Known on rank 0 only.
+    places: Places,
+}
+
+impl Mapper<'_> {
+    /// Lets every rank measure with its partner, if it has one. Rank 0 gets the links.
+    fn meet(&self, partner: Option<u32>) -> Vec<Link> {
+        progress::pair_with(partner);
+        let own = partner.and_then(|partner| Some((partner, self.probe.measure(partner)?)));
+        progress::pair_with(None);
+        self.control.rest();
+        let link = |(first, found): (u32, Option<(u32, [f32; 2])>)| {
+            let (second, [latency_us, bandwidth_mb_s]) = found?;
+            Some(Link {
+                ends: [first, second],
+                latency_us,
+                bandwidth_mb_s,
+            })
+        };
+        (0..)
+            .zip(self.control.gather(&own).unwrap_or_default())
+            .filter_map(link)
+            .collect()
+    }
+
+    fn all_rounds(&self, schedule: Schedule, recorder: &Recorder) -> Result<Vec<Link>, Failure> {
+        let ranks = &self.map.ranks;
+        let member = ranks.binary_search(&self.rank).ok();
+        let mut all = Vec::with_capacity(if self.control.is_root() {
+            schedule.pairs()
+        } else {
+            0
+        });
+        for round in 0..schedule.rounds() {
+            let partner = member.and_then(|member| schedule.partner(round, member as u32));
+            let links = self.meet(partner.map(|partner| ranks[partner as usize]));
+            self.control.decide(|| {
+                recorder
+                    .output()
+                    .write(&Line::Links(Links::new(&links, false)))
+            })?;
+            all.extend(links);
+        }
+        Ok(all)
+    }
+
+    /// Rank 0 judges, and the others measure what it asks for. Only its result counts.
+    fn judge(
+        &self,
+        links: &mut [Link],
+        time: Duration,
+        recorder: &Recorder,
+    ) -> Result<Verdict, Failure> {
+        // Gives `None` once rank 0 asks for no more.
+        let alone = |asked: Option<[u32; 2]>| {
+            let ends = self.control.decide(|| asked)?;
+            let own = ends.iter().position(|end| *end == self.rank);
+            Some(self.meet(own.map(|own| ends[1 - own])))
+        };
+        if !self.control.is_root() {
+            while alone(None).is_some() {}
+            return Ok(Verdict::default());
+        }
+        let (mut deadline, mut written) = (None, Ok(()));
+        let verdict = links::judge(
+            &self.places,
+            links,
+            self.map.slow_factor as f32,
+            &mut |ends| {
+                let deadline = *deadline.get_or_insert_with(|| Instant::now() + time);
+                if written.is_err() || Instant::now() > deadline {
+                    return None;
+                }
+                let again = alone(Some(ends))?;
+                written = recorder
+                    .output()
+                    .write(&Line::Links(Links::new(&again, true)));
+                again.first().copied()
+            },
+        );
+        alone(None);
+        written.map(|()| verdict)
+    }
+
+    fn report(
+        &self,
+        links: &[Link],
+        verdict: Verdict,
+        full: bool,
+        recorder: &mut Recorder,
+    ) -> Result<(), Failure> {
+        let classes = links::summarize(&self.places, links);
+        recorder
+            .output()
+            .link_classes(&self.map, &classes, unix_time())?;
+        if full || self.map.ranks.len() <= LISTED_RANKS {
+            let mut listed = links.to_vec();
+            listed.sort_unstable_by_key(|link| link.ends);
+            recorder.output().pairs(&self.places, &listed)?;
+        }
+        let mut warnings = Vec::new();
+        if verdict.unconfirmed > 0 {
+            let message = format!(
+                "{} more links looked slow, but time ran out before they were measured alone; map fewer ranks, or raise --pair-time",
+                verdict.unconfirmed
+            );
+            warnings.push(Warning::new("unconfirmed_links", message));
+        }
+        let lone = classes.iter().filter(|(_, summary)| summary.links == 1);
+        warnings.extend(lone.map(|(class, _)| {
+            let message = format!(
+                "there is only one {} link, so it has no like to be compared with",
+                class.name()
+            );
+            Warning::new("lone_link", message)
+        }));
+        let is_clear = verdict.slow.is_empty() && warnings.is_empty();
+        let all_clear = is_clear.then(|| {
+            format!(
+                "No link is over {} times worse than its like.",
+                self.map.slow_factor
+            )
+        });
+        recorder
+            .output()
+            .findings(&verdict.slow, all_clear.as_deref())?;
+        recorder.warn(&warnings)
+    }
+}

@@ -1,0 +1,141 @@
+//! `osu suite`: every benchmark that fits the job, in one launch.
+
+mod selection;
+
+use osu_model::record::{Line, Skipped};
+
+use super::{Control, Recorder, Rounds, measuring, memory};
+use crate::benchmarks::{Benchmark, Flags, Ranks, Site, Spec};
+use crate::cli::options::Options;
+use crate::engine::{self, Counts};
+use crate::failure::Failure;
+use crate::plan::{Plan, SUITE_MAX_TIME, SUITE_PRECISION};
+
+pub const SPEC: Spec = Spec {
+    name: "suite",
+    ranks: Ranks::AtLeastTwo,
+    flags: Flags::LOOP
+        .union(Flags::DATA)
+        .difference(Flags::EVENTS.union(Flags::PLOTS))
+        .difference(Flags::BUFFERS.union(Flags::COLD_CACHE))
+        .union(Flags::WINDOW.union(Flags::FULL).union(Flags::MEM_LIMIT))
+        .union(Flags::SUITE),
+    ..Spec::LATENCY
+};
+
+pub fn defaults() -> String {
+    format!(
+        "Defaults: each benchmark's own sizes and warm-up, with --precision {SUITE_PRECISION} --max-time {}.",
+        SUITE_MAX_TIME.as_secs_f64()
+    )
+}
+
+pub fn run(options: &Options, site: &Site, control: &Control) -> Result<(), Failure> {
+    let members = selection::chosen(options).map_err(Failure::Usage)?;
+    SPEC.fit_ranks(site.comm.size)?;
+    let mut suite = Suite {
+        options,
+        site,
+        control,
+        members,
+        skipped: Vec::new(),
+    };
+    measuring::in_rounds(options, site, control, |recorder, rounds| {
+        suite.round(recorder, rounds)
+    })
+}
+
+struct Suite<'a> {
+    options: &'a Options,
+    site: &'a Site,
+    control: &'a Control,
+    /// After the first round, those that ran in it.
+    members: Vec<&'static dyn Benchmark>,
+    /// Each reason, and the benchmarks that it keeps out.
+    skipped: Vec<(Failure, Vec<&'static str>)>,
+}
+
+impl Suite<'_> {
+    /// A wrong byte fails the job only at the end, so that one round finds all that is broken.
+    fn round(&mut self, recorder: &mut Recorder, rounds: &Rounds) -> Result<(), Failure> {
+        let (site, control) = (self.site, self.control);
+        let mut invalid = Ok(());
+        let members = std::mem::take(&mut self.members);
+        for benchmark in members.into_iter().take_while(|_| !rounds.is_over()) {
+            // Planned only now: a plan may make communicators, which slow Open MPI down for good.
+            let options = selection::flags_for(benchmark.spec(), self.options);
+            let planned = control
+                .decide(|| selection::admit(benchmark, &options, site))
+                .and_then(|()| Plan::new(benchmark, options, site, control))
+                .and_then(|plan| Ok((memory::provide(control, &plan)?, plan)));
+            let (policy, plan) = match planned {
+                Ok(planned) => planned,
+                Err(reason) if rounds.is_first() => {
+                    self.skip(benchmark.spec().name, reason, recorder)?;
+                    continue;
+                }
+                Err(failure) => return Err(failure),
+            };
+            self.members.push(benchmark);
+            control.decide(|| recorder.warn(&plan.warnings))?;
+            match engine::run(
+                &plan,
+                policy,
+                &mut Counts::default(),
+                control,
+                rounds,
+                recorder,
+            ) {
+                Err(wrong @ Failure::Validation(_)) => {
+                    invalid = invalid.and(Err(wrong.with_context(plan.spec.name)));
+                }
+                other => other?,
+            }
+        }
+        if rounds.is_first() {
+            control.decide(|| self.sum_up(recorder))?;
+        }
+        invalid
+    }
+
+    fn skip(
+        &mut self,
+        name: &'static str,
+        reason: Failure,
+        recorder: &Recorder,
+    ) -> Result<(), Failure> {
+        let line = Line::Skipped(Skipped {
+            benchmark: name.into(),
+            reason: reason.to_string(),
+        });
+        match self.skipped.iter_mut().find(|(known, _)| *known == reason) {
+            Some((_, names)) => names.push(name),
+            None => self.skipped.push((reason, vec![name])),
+        }
+        self.control.decide(|| recorder.output().write(&line))
+    }
+
+    fn sum_up(&self, recorder: &Recorder) -> Result<(), Failure> {
+        let commonest = self.skipped.iter().max_by_key(|(_, names)| names.len());
+        if let Some((reason, names)) = commonest.filter(|_| self.members.is_empty()) {
+            return Err(reason.with_context(&format!("the suite has nothing to run; {}", names[0])));
+        }
+        let output = recorder.output();
+        for (reason, names) in &self.skipped {
+            output.remark(&format!("skipped {}: {reason}", names.join(", ")));
+        }
+        let asked = self.options.precision.unwrap_or(SUITE_PRECISION);
+        let precise = recorder
+            .precisions
+            .iter()
+            .flatten()
+            .filter(|reached| **reached <= asked);
+        output.remark(&format!(
+            "ran {} benchmarks; the medians of {} of their {} rows are known to {asked}%",
+            self.members.len(),
+            precise.count(),
+            recorder.precisions.len()
+        ));
+        Ok(())
+    }
+}

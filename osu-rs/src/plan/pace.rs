@@ -1,0 +1,70 @@
+//! How long each size runs: by OMB's counts, to a precision, or at the pace of a suite or a soak.
+
+use std::time::Duration;
+
+use super::Plan;
+use crate::engine::{Goal, Schedule};
+
+const DEFAULT_MAX_TIME: Duration = Duration::from_secs(5);
+/// With `--samples`, the most for one size over all ranks: a line of about 200 MB.
+const MOST_RAW_SAMPLES: u64 = 10_000_000;
+
+pub const SUITE_PRECISION: f64 = 5.0;
+pub const SUITE_MAX_TIME: Duration = Duration::from_millis(50);
+const SUITE_MIN_TIME: Duration = Duration::from_millis(1);
+
+/// A soak run aims at this many rounds, within the bounds on a row's time.
+const SOAK_ROUNDS: u32 = 100;
+const SOAK_ROW_TIME: [Duration; 2] = [Duration::from_millis(10), Duration::from_secs(1)];
+/// Ranks look for a signal between batches, and a launcher's SIGKILL can follow it in a second.
+const SOAK_BATCH: Duration = Duration::from_millis(50);
+
+impl Plan<'_> {
+    pub fn schedule(&self, size: usize) -> Schedule {
+        let options = &self.options;
+        let (iterations, warmup) = self.spec.class.counts(size);
+        let goal = self.goal();
+        let default = match goal {
+            None => iterations.into(),
+            Some(_) if options.samples => self.most_raw_samples(),
+            Some(_) => u64::MAX,
+        };
+        Schedule {
+            warmup: options.warmup.unwrap_or(warmup).into(),
+            iterations: options.iterations.map_or(default, u64::from),
+            goal,
+            longest_batch: options.duration.map(|_| SOAK_BATCH),
+        }
+    }
+
+    fn goal(&self) -> Option<Goal> {
+        let options = &self.options;
+        let (precision, max_time) = match (options.precision, options.max_time) {
+            (Some(precision), time) => (Some(precision), time.unwrap_or(DEFAULT_MAX_TIME)),
+            (None, None) if options.iterations.is_some() => return None,
+            (None, time) if options.in_suite => {
+                (Some(SUITE_PRECISION), time.unwrap_or(SUITE_MAX_TIME))
+            }
+            (None, Some(time)) => (None, time),
+            (None, None) => {
+                let rows: usize = self.sweeps.iter().map(|sweep| sweep.sizes.len()).sum();
+                let share = options.duration? / SOAK_ROUNDS / rows.max(1) as u32;
+                (None, share.clamp(SOAK_ROW_TIME[0], SOAK_ROW_TIME[1]))
+            }
+        };
+        let min_time = if options.in_suite {
+            SUITE_MIN_TIME
+        } else {
+            Duration::ZERO
+        };
+        Some(Goal {
+            precision,
+            min_time,
+            max_time,
+        })
+    }
+
+    pub(super) fn most_raw_samples(&self) -> u64 {
+        MOST_RAW_SAMPLES / u64::from(self.comm.size)
+    }
+}
