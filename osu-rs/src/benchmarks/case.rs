@@ -18,6 +18,8 @@ pub struct Case<'a> {
     pub datatype: Datatype,
     /// Basic elements in the table's size.
     pub count: usize,
+    /// The table's last size.
+    pub largest_bytes: usize,
     /// Messages in flight at once.
     pub window: usize,
     /// Whether each message of a window has memory of its own.

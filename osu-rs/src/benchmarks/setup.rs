@@ -1,12 +1,13 @@
 //! What a job offers its benchmarks, and what one of them keeps from its first size to its last.
 
+use std::cell::RefCell;
 use std::fmt::Display;
 use std::rc::Rc;
 
 use super::train_step::Replay;
 use crate::data::Derived;
 use crate::failure::Failure;
-use crate::sys::{Comm, Gpu, Graph, Sleeper, has_call};
+use crate::sys::{Comm, Gpu, Graph, RemoteWindow, Sleeper, has_call};
 
 /// The job's ranks and library.
 pub struct Site {
@@ -65,6 +66,7 @@ pub struct Setup {
     pub graph: Option<Rc<Graph>>,
     /// The most sources or destinations that any rank has in the graph.
     pub most_neighbors: usize,
+    pub window: RefCell<Option<Rc<RemoteWindow>>>,
     pub replay: Option<Rc<Replay>>,
     pub _sleepers: Vec<Sleeper>,
     /// OMB's lines round the title, and after the last table.

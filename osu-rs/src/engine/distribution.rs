@@ -6,7 +6,11 @@ use hdrhistogram::Histogram;
 
 /// Up to this many samples are all kept, and their percentiles are exact.
 pub const EXACT_SAMPLES: usize = 1_000_000;
-/// Beyond it, a histogram holds picoseconds to this many digits: an error of 0.1% at most.
+/// Of three samples, OMB's P50 would be the shortest.
+pub const FEWEST_FOR_INTERVAL: u64 = 4;
+/// The 97.5% quantiles of Student's t for four and for five samples.
+const STUDENT: [f64; 2] = [3.182, 2.776];
+/// Beyond the exact ones, a histogram holds picoseconds to this many digits: an error of 0.1% at most.
 const HISTOGRAM_DIGITS: u8 = 3;
 const PICOSECONDS_PER_US: f64 = 1e6;
 
@@ -122,14 +126,24 @@ impl Distribution {
         self.nth(percent.position(self.count))
     }
 
-    /// The width of the median's distribution-free 95% interval, in per cent of the median.
-    /// Fewer than eight samples have no such interval.
+    /// The width of the median's 95% interval, in per cent of the median.
+    ///
+    /// It is distribution-free from six samples on. Fewer are taken only of iterations that are
+    /// long, and so sums of many parts, which Student's interval suits.
     pub fn median_precision(&self) -> Option<f64> {
         let count = self.count as f64;
-        let low = (count / 2.0 - 0.98 * count.sqrt()).floor() as u64;
+        let width = match STUDENT.get(self.count.checked_sub(FEWEST_FOR_INTERVAL)? as usize) {
+            Some(quantile) => {
+                let squares: f64 = self.kept.iter().map(|sample| (sample - self.mean()).powi(2)).sum();
+                2.0 * quantile * (squares / (count - 1.0) / count).sqrt()
+            }
+            None => {
+                let low = ((count / 2.0 - 0.98 * count.sqrt()).floor() as u64).max(1);
+                self.nth(self.count + 1 - low) - self.nth(low)
+            }
+        };
         let median = self.percentile(Percent::whole(50));
-        (low >= 1 && median > 0.0)
-            .then(|| 100.0 * (self.nth(self.count + 1 - low) - self.nth(low)) / median)
+        (median > 0.0).then(|| 100.0 * width / median)
     }
 
     /// How many samples were stalls, and their time above the median in per cent of all time.
@@ -200,7 +214,10 @@ mod tests {
         assert_eq!(distribution.mean(), 500.5);
         // Samples 469 and 532 bound the median of a thousand.
         assert_eq!(distribution.median_precision(), Some(100.0 * 63.0 / 500.0));
-        assert_eq!(of(&samples[..7], 7).median_precision(), None);
+        assert_eq!(of(&samples[..6], 6).median_precision(), Some(100.0 * 5.0 / 997.0));
+        let few = of(&[10.0, 10.0, 10.0, 14.0], 4).median_precision();
+        assert_eq!(few, Some(100.0 * (2.0 * 3.182) / 10.0));
+        assert_eq!(of(&samples[..3], 3).median_precision(), None);
     }
 
     #[test]

@@ -99,7 +99,7 @@ impl Engine<'_> {
             ..
         } = *self;
         let case = plan.case(sweep, size);
-        let mut schedule = plan.schedule(size);
+        let mut schedule = plan.schedule(size, sweep.window);
         let key = (sweep.datatype, sweep.window, size);
         if let Some(&iterations) = self.iterations.get(&key) {
             schedule = Schedule {

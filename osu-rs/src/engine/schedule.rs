@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use super::distribution::EXACT_SAMPLES;
+use super::distribution::{EXACT_SAMPLES, FEWEST_FOR_INTERVAL};
 
 /// Enough for the median to have an interval worth the name.
-const FEWEST_FOR_PRECISION: u64 = 16;
+const FEWEST_FOR_PRECISION: u64 = 12;
 
 /// When the timed loop of one size ends.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -40,8 +40,8 @@ impl Schedule {
             left = left.min(((done as f64 * longest.div_duration_f64(elapsed)) as u64).max(1));
         }
         let Some(goal) = self.goal else { return left };
-        if done == 0 {
-            return left.min(FEWEST_FOR_PRECISION / 2);
+        if done < FEWEST_FOR_INTERVAL {
+            return left.min(FEWEST_FOR_INTERVAL - done);
         }
         let is_precise = goal
             .precision

@@ -65,7 +65,7 @@ fn bytes_needed(plan: &Plan, sweep: &Sweep, policy: &Policy) -> u64 {
         .validation
         .then(|| benchmark.layout(&benchmark.validation(&case).0).sides());
     let samples = plan
-        .schedule(sweep.sizes[0])
+        .schedule(sweep.sizes[0], sweep.window)
         .iterations
         .min(EXACT_SAMPLES as u64)
         * size_of::<f64>() as u64;

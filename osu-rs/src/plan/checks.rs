@@ -45,7 +45,7 @@ impl Plan<'_> {
                 "--samples go in the JSON record: add --output FILE or --format jsonl".into(),
             );
         }
-        let (iterations, most) = (self.schedule(0).iterations, self.most_raw_samples());
+        let (iterations, most) = (self.schedule(0, 1).iterations, self.most_raw_samples());
         if options.samples && iterations > most {
             let ranks = self.comm.size;
             return Err(format!(

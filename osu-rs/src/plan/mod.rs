@@ -99,6 +99,7 @@ impl<'a> Plan<'a> {
             comm: self.comm,
             datatype: sweep.datatype,
             count: size / sweep.datatype.bytes(),
+            largest_bytes: sweep.sizes.last().copied().unwrap_or(size),
             window: sweep.window,
             separate_slots: self.options.buffer_num == Some(BufferNum::Multiple),
             contents: [sweep.send, sweep.receive],

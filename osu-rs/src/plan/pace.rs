@@ -10,8 +10,10 @@ const DEFAULT_MAX_TIME: Duration = Duration::from_secs(5);
 const MOST_RAW_SAMPLES: u64 = 10_000_000;
 
 pub const SUITE_PRECISION: f64 = 5.0;
-pub const SUITE_MAX_TIME: Duration = Duration::from_millis(50);
+pub const SUITE_MAX_TIME: Duration = Duration::from_millis(20);
 const SUITE_MIN_TIME: Duration = Duration::from_millis(1);
+/// A warm-up that has moved this much has touched and registered all of its memory.
+const SUITE_WARMUP_BYTES: usize = 16 << 20;
 
 /// A soak run aims at this many rounds, within the bounds on a row's time.
 const SOAK_ROUNDS: u32 = 100;
@@ -20,9 +22,12 @@ const SOAK_ROW_TIME: [Duration; 2] = [Duration::from_millis(10), Duration::from_
 const SOAK_BATCH: Duration = Duration::from_millis(50);
 
 impl Plan<'_> {
-    pub fn schedule(&self, size: usize) -> Schedule {
+    pub fn schedule(&self, size: usize, window: usize) -> Schedule {
         let options = &self.options;
-        let (iterations, warmup) = self.spec.class.counts(size);
+        let (iterations, mut warmup) = self.spec.class.counts(size);
+        if options.in_suite {
+            warmup = (SUITE_WARMUP_BYTES / size.saturating_mul(window).max(1)).clamp(1, warmup as usize) as u32;
+        }
         let goal = self.goal();
         let default = match goal {
             None => iterations.into(),

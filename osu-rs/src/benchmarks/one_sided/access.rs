@@ -1,5 +1,7 @@
 //! One rank's window and operations, and the data that `-c` moves through them.
 
+use std::rc::Rc;
+
 use crate::benchmarks::Case;
 use crate::cli::options::WindowKind;
 use crate::data::{Datatype, Mismatch, Series, Stream};
@@ -68,7 +70,7 @@ impl Arrangement {
 }
 
 pub struct Access {
-    pub window: RemoteWindow,
+    pub window: Rc<RemoteWindow>,
     pub arrangement: Arrangement,
     rank: u32,
     datatype: Datatype,
@@ -80,7 +82,8 @@ pub struct Access {
 }
 
 impl Access {
-    pub fn new(arrangement: Arrangement, case: &Case, buffers: &Buffers) -> Self {
+    /// A window that is `kept` from another size may be longer than needed, so it is not for `-c`.
+    pub fn new(arrangement: Arrangement, case: &Case, buffers: &Buffers, kept: Option<Rc<RemoteWindow>>) -> Self {
         let Arrangement {
             operation,
             window_kind,
@@ -110,17 +113,18 @@ impl Access {
                 &element,
             )
         };
-        let mut window = RemoteWindow::new(
-            case.comm,
-            match window_kind {
+        let used = case.window * len;
+        let window = kept.unwrap_or_else(|| {
+            let exposure = match window_kind {
                 WindowKind::Create => Exposure::Create(own()),
                 WindowKind::Dynamic => Exposure::Dynamic(own()),
-                WindowKind::Allocate => Exposure::Allocate(case.window * len),
-            },
-        );
+                WindowKind::Allocate => Exposure::Allocate(used),
+            };
+            Rc::new(RemoteWindow::new(case.comm, exposure))
+        });
         let (rank, datatype, init) = (case.comm.rank, case.datatype, case.contents[side]);
-        if window_kind == WindowKind::Allocate {
-            window.with_bytes(|bytes| init.apply(bytes, datatype, rank.into()));
+        if window_kind == WindowKind::Allocate && arrangement.is_target {
+            window.with_bytes(|bytes| init.apply(&mut bytes[..used], datatype, rank.into()));
         }
         // No operation may reach a window that is still being filled.
         case.comm.barrier();

@@ -3,6 +3,8 @@
 mod access;
 mod epochs;
 
+use std::rc::Rc;
+
 use access::{Access, Operation};
 use epochs::Pattern;
 
@@ -14,7 +16,7 @@ use crate::engine::{Buffers, Figure, Layout, Loops, Meter, Outcome};
 use crate::failure::Failure;
 use crate::job::Control;
 use crate::output::Columns;
-use crate::sys::MAX_COUNT;
+use crate::sys::{Exposure, MAX_COUNT, RemoteWindow};
 
 /// An iteration that moves this many bytes takes hundreds of times as long as a clock reading.
 const HIDES_THE_CLOCK: usize = 1 << 20;
@@ -77,6 +79,23 @@ impl OneSided {
             is_origin: case.comm.rank == 0 || is_mutual,
             is_target: case.comm.rank == 1 || is_mutual,
         }
+    }
+
+    fn kernel_on(&self, kept: Option<Rc<RemoteWindow>>, case: &Case, buffers: &Buffers) -> Box<dyn Loops> {
+        let access = Access::new(self.arrangement(case), case, buffers, kept);
+        epochs::kernel(access, case.comm, self.synchronization(case.options), self.pattern)
+    }
+
+    /// In a suite, one allocated window serves all sizes: faulting each size's own in would take
+    /// longer than measuring it.
+    fn kept_window(&self, case: &Case) -> Option<Rc<RemoteWindow>> {
+        if !case.options.in_suite || self.window_kind(case.options) != WindowKind::Allocate {
+            return None;
+        }
+        let (mut kept, len) = (case.setup.window.borrow_mut(), case.largest_bytes * case.window);
+        kept.take_if(|window| window.len() < len);
+        let allocate = || Rc::new(RemoteWindow::new(case.comm, Exposure::Allocate(len)));
+        Some(Rc::clone(kept.get_or_insert_with(allocate)))
     }
 
     /// Memory from `MPI_Win_allocate` is the library's, so nothing can be promised of its pages.
@@ -211,13 +230,7 @@ impl Benchmark for OneSided {
     }
 
     fn kernel(&self, case: &Case, buffers: &Buffers) -> Box<dyn Loops> {
-        let access = Access::new(self.arrangement(case), case, buffers);
-        epochs::kernel(
-            access,
-            case.comm,
-            self.synchronization(case.options),
-            self.pattern,
-        )
+        self.kernel_on(None, case, buffers)
     }
 
     fn figure(&self, case: &Case) -> Figure {
@@ -241,7 +254,7 @@ impl Benchmark for OneSided {
             meter.schedule.longest_batch = limits.into_iter().flatten().min();
         }
         meter.takes_span = case.bytes() * case.window < HIDES_THE_CLOCK;
-        meter.measure(self.figure(case), &|buffers| self.kernel(case, buffers))
+        meter.measure(self.figure(case), &|buffers| self.kernel_on(self.kept_window(case), case, buffers))
     }
 
     fn validation<'a>(&self, case: &Case<'a>) -> (Case<'a>, u64) {

@@ -25,7 +25,7 @@ pub const SPEC: Spec = Spec {
 
 pub fn defaults() -> String {
     format!(
-        "Defaults: each benchmark's own sizes and warm-up, with --precision {SUITE_PRECISION} --max-time {}.",
+        "Defaults: each benchmark's own sizes, with --precision {SUITE_PRECISION} --max-time {}.",
         SUITE_MAX_TIME.as_secs_f64()
     )
 }

@@ -130,8 +130,13 @@ impl RemoteWindow {
         window
     }
 
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
     /// Hands out this rank's part. The ranks must have made sure that the peer leaves it alone.
-    pub fn with_bytes<T>(&mut self, work: impl FnOnce(&mut [u8]) -> T + Send) -> T {
+    /// `Send` keeps the window itself out of the closure.
+    pub fn with_bytes<T>(&self, work: impl FnOnce(&mut [u8]) -> T + Send) -> T {
         match &self.exposure {
             Exposure::Create(memory) | Exposure::Dynamic(memory) => memory.with_bytes(work),
             Exposure::Allocate(_) => {
