@@ -28,6 +28,7 @@ profile: false
 # For each worker. It requests 750m of CPU a rank unless these name the CPU. A CPU limit throttles.
 requests: {}
 limits: {}
+# With GPUs, the buffers are in device memory, unless `args` place them elsewhere.
 gpus: 0
 launcherResources:
   requests:

@@ -1,2 +1,2 @@
-# One GPU for each worker, and the CUDA-aware image.
+# One GPU for each worker, the CUDA-aware image, and buffers in device memory.
 gpus: 1

@@ -85,6 +85,38 @@ scenario_late_worker() {
     ran_on 2 2 2
 }
 
+scenario_acceptance() {
+    succeeds --values "$root/k8s/values/acceptance.yaml" -- -c --link-map -m 8:16 -i 5 -x 1
+    holds '.nodes | length == 2'
+    "$lab" check results >log || fail "the record fails its check"
+    says 'ok .* has no slow link or node'
+    grep -q '^# bw_fan_in' out || fail "a benchmark that needs two nodes did not run"
+}
+
+scenario_train_step() {
+    succeeds --values "$root/k8s/values/train-step.yaml" -- --model mnist -c
+    grep -q 'scaling_efficiency_pct' out || fail "the figures are missing from: $(cat out)"
+}
+
+# The CronJob passes with its own limits, and fails with one that no network can keep.
+scenario_nightly() {
+    local phase
+    cp -r "$root/k8s/nightly" .
+    cat "$root/scripts/kubernetes/shared-cores.yaml" >>nightly/job.yaml
+    sed -i "s/RUN_FLAGS=/&${mode[*]}/" nightly/kustomization.yaml
+    [ ${#mode[@]} = 0 ] || kubectl create rolebinding nightly --clusterrole edit --serviceaccount restricted:osu-nightly >/dev/null
+    for phase in Succeeded Failed; do
+        kubectl apply --kustomize nightly >/dev/null
+        kubectl create job tonight-launcher --from cronjob/osu-nightly >/dev/null
+        launcher_ends tonight $phase
+        says 'ok .* has no slow link or node'
+        kubectl delete job tonight-launcher --cascade foreground >/dev/null
+        kubectl delete --kustomize nightly >/dev/null
+        sed -i 's/^max = 1000$/max = 0.001/' nightly/limits.toml
+    done
+    says 'FAIL limit: link-map worst_latency_us'
+}
+
 # This and the next need --operator. The site's patch shortens the sweeps.
 scenario_kustomize() {
     local name argument

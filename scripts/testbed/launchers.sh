@@ -9,15 +9,12 @@ allow_root_launch
 export OMPI_MCA_mpi_yield_when_idle=1
 # Without it, Apptainer as root asks for capabilities that some hosts withhold.
 export APPTAINER_NO_PRIVS=1
-export PATH=$PATH:$target/apptainer/bin
+export PATH=$PATH:$target/conda-apptainer/bin
 images=$target/launcher-images
 
 # prepare_images VARIANT...: leaves $images/VARIANT.sif, and the image's programs in $images/VARIANT.
 prepare_images() {
-    if ! have apptainer; then
-        have micromamba || die "install Apptainer, or micromamba to get it from conda-forge"
-        micromamba create --yes --quiet --prefix "$target/apptainer" --channel conda-forge apptainer >&2
-    fi
+    have apptainer || conda_with apptainer apptainer >/dev/null
     "$root/scripts/build-images" "$@"
     local variant inputs container
     for variant; do

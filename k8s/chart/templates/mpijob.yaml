@@ -46,6 +46,9 @@ spec:
                 {{- end }}
                 - --
                 - {{ template "osu.text" .benchmark }}
+                {{- if .gpus }}
+                - --accelerator=cuda
+                {{- end }}
                 {{- range .args }}
                 - {{ template "osu.text" . }}
                 {{- end }}

@@ -4,16 +4,30 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use osu_model::record::{Run, Warning};
+use osu_model::metric;
+use osu_model::record::{Run, Skipped, Warning};
 use serde::Serialize;
 
+use crate::link_map::LinkMap;
 use crate::words;
+
+/// A table's main figure is the first of these that it has.
+const MAIN_METRICS: [&str; 5] = [
+    metric::BANDWIDTH,
+    metric::OVERALL,
+    metric::STEP,
+    metric::LATENCY,
+    metric::MESSAGE_RATE,
+];
 
 /// What one file held.
 #[derive(Debug, Default)]
 pub struct Log {
     pub source: String,
     pub tables: Vec<Table>,
+    pub maps: Vec<LinkMap>,
+    /// What suites left out.
+    pub skipped: Vec<Skipped>,
     /// Why launches that left no table failed.
     pub failures: Vec<String>,
     /// What was passed over, and why.
@@ -73,6 +87,15 @@ pub struct Table {
     pub failure: Option<String>,
 }
 
+impl Table {
+    /// Whether it holds all rounds of a soak run, so that its sizes repeat.
+    pub fn is_soak(&self) -> bool {
+        self.rows
+            .first()
+            .is_some_and(|row| row.value(metric::TIME).is_some())
+    }
+}
+
 /// What a table measures. Tables of different shapes are never pooled. `None` is "not stated".
 #[derive(Debug, Default, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 pub struct Shape {
@@ -93,10 +116,27 @@ impl Shape {
             self.datatype.clone(),
             self.ranks.map(|ranks| words::count(ranks as usize, "rank")),
             self.options.clone(),
-            self.pass.as_ref().map(|pass| format!("pass {pass}")),
+            self.pass.as_ref().map(|pass| {
+                if self.is_link_map() {
+                    pass.clone()
+                } else {
+                    format!("pass {pass}")
+                }
+            }),
             self.traced.then(|| "traced".to_owned()),
         ];
         parts.into_iter().flatten().collect()
+    }
+
+    /// Such as `allreduce · MPI_INT · 2 ranks`.
+    pub fn title(&self) -> String {
+        let mut parts = self.qualifiers();
+        parts.insert(0, self.benchmark.clone());
+        parts.join(" · ")
+    }
+
+    pub fn is_link_map(&self) -> bool {
+        self.benchmark == "link_map"
     }
 }
 
@@ -116,5 +156,11 @@ impl Row {
             .iter()
             .find(|(name, _)| name == metric)
             .map(|&(_, value)| value)
+    }
+
+    pub fn main_metric(&self) -> Option<&'static str> {
+        MAIN_METRICS
+            .into_iter()
+            .find(|main| self.value(main).is_some())
     }
 }

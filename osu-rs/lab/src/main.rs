@@ -1,13 +1,17 @@
 //! `osu-lab`: from benchmark runs to a verdict. Nothing here needs MPI.
 
+mod check;
 mod compare;
 mod data;
 mod error;
 mod grid;
 mod k8s;
+mod link_map;
 mod parse;
+mod prometheus;
 mod read;
 mod report;
+mod soak;
 mod stats;
 mod study;
 mod words;
@@ -30,6 +34,8 @@ enum Command {
     Parse(parse::Args),
     /// Say whether candidates are worse than a baseline, size by size
     Compare(compare::Args),
+    /// Hold results against limits or a baseline, with an exit status
+    Check(check::Args),
     /// Write one HTML file with the verdict, the figures and the causes
     Report(report::Args),
     /// Run a study file's launches in random order, and report on them
@@ -43,6 +49,7 @@ impl Command {
         match self {
             Self::Parse(args) => parse::run(args),
             Self::Compare(args) => compare::run(args),
+            Self::Check(args) => check::run(&args),
             Self::Report(args) => report::run(args),
             Self::Study(args) => study::run(&args),
             Self::K8s(args) => k8s::run(args),

@@ -1,4 +1,4 @@
-//! `osu-lab parse`: any OSU output as tidy CSV, JSON Lines or a plain table.
+//! `osu-lab parse`: any OSU output as tidy CSV, JSON Lines, a plain table or Prometheus text.
 
 use std::collections::{BTreeMap, HashMap};
 use std::io::{self, BufWriter, IsTerminal, Write};
@@ -13,6 +13,7 @@ use serde::Serialize;
 use crate::data::{Log, Shape, Table};
 use crate::error::Usage;
 use crate::grid::Grid;
+use crate::prometheus::Exposition;
 use crate::read::{LAUNCH_LOG, read_path};
 use crate::words;
 
@@ -35,6 +36,8 @@ enum Format {
     Jsonl,
     /// For reading
     Table,
+    /// Prometheus text, with the median where launches are alike
+    Prometheus,
 }
 
 pub fn run(mut args: Args) -> Result<ExitCode> {
@@ -50,10 +53,14 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
         csv.header()?;
     }
     let mut likeness = Likeness::default();
+    let mut exposition = Exposition::default();
     let mut failed = false;
     for path in &args.paths {
         let found = read_path(path, |log| {
             failed |= report_problems(&log) && args.strict;
+            if args.format == Format::Prometheus {
+                exposition.add(&log);
+            }
             for table in &log.tables {
                 match args.format {
                     Format::Csv => {
@@ -65,6 +72,7 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
                     }
                     Format::Jsonl => write_json(&mut out, &log, table)?,
                     Format::Table => write_table(&mut out, &log, table)?,
+                    Format::Prometheus => {}
                 }
             }
             Ok(())
@@ -77,6 +85,7 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
         }
     }
     csv.flush()?;
+    out.write_all(exposition.text().as_bytes())?;
     out.flush()?;
     Ok(ExitCode::from(u8::from(failed)))
 }
@@ -87,7 +96,13 @@ fn report_problems(log: &Log) -> bool {
     let causes = of_text
         .flat_map(|table| &table.warnings)
         .map(|warning| &warning.message);
-    for remark in log.remarks.iter().chain(causes) {
+    let findings: Vec<_> = log
+        .maps
+        .iter()
+        .flat_map(|map| &map.slow)
+        .map(ToString::to_string)
+        .collect();
+    for remark in log.remarks.iter().chain(causes).chain(&findings) {
         words::warn(&format!("{}: {remark}", log.source));
     }
     log.failure_reports()

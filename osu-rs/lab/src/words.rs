@@ -1,7 +1,8 @@
 //! Numbers and users' text as people read them.
 
 use std::borrow::Cow;
-use std::time::Duration;
+use std::ops::RangeInclusive;
+use std::time::{Duration, UNIX_EPOCH};
 
 const SIZE_UNITS: [(char, u32); 3] = [('G', 30), ('M', 20), ('K', 10)];
 
@@ -33,6 +34,24 @@ pub fn parse_size(text: &str) -> Result<u64, String> {
         .ok()
         .and_then(|count| count.checked_mul(1 << shift));
     bytes.ok_or_else(|| format!("`{text}` is not a size, such as 8, 64K or 1M"))
+}
+
+/// Reads `8`, `1K:1M` or `64K:`.
+pub fn size_range(text: &str) -> Result<RangeInclusive<u64>, String> {
+    let (low, high) = text.split_once(':').unwrap_or((text, text));
+    let bound = |text: &str, open| {
+        if text.is_empty() {
+            Ok(open)
+        } else {
+            parse_size(text)
+        }
+    };
+    let range = bound(low, 0)?..=bound(high, u64::MAX)?;
+    if range.is_empty() {
+        Err("MIN is above MAX".to_owned())
+    } else {
+        Ok(range)
+    }
 }
 
 /// Four significant digits, and every digit before the point.
@@ -68,6 +87,20 @@ pub fn duration(time: Duration) -> String {
         seconds @ 100..6000 => format!("{} min", (seconds + 30) / 60),
         seconds => format!("{:.1} h", seconds as f64 / 3600.0),
     }
+}
+
+/// Seconds since 1970 as `2026-01-31T02:00:00Z`.
+pub fn moment(unix_time: f64) -> String {
+    const LAST_SECOND_OF_9999: u64 = 253_402_300_799;
+    let since = Duration::from_secs((unix_time as u64).min(LAST_SECOND_OF_9999));
+    humantime::format_rfc3339_seconds(UNIX_EPOCH + since).to_string()
+}
+
+/// `0.3120 µs`.
+pub fn amount(value: f64, metric: &str) -> String {
+    format!("{} {}", figure(value), quantity(metric).1)
+        .trim_end()
+        .to_owned()
 }
 
 /// A metric's quantity and unit: `("latency", "µs")`.
@@ -111,6 +144,11 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     } else {
         text.into()
     }
+}
+
+/// Also replaces what XML allows in no form.
+pub fn for_xml(text: &str) -> String {
+    printable(text).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
 }
 
 pub fn shorten(text: &str, length: usize) -> String {

@@ -60,6 +60,8 @@ pub const SCALING_EFFICIENCY: &str = "scaling_efficiency_pct";
 
 // The summary of `osu link-map`, beside `LATENCY` and `BANDWIDTH`, which are the median link's.
 pub const LINKS: &str = "links";
+/// The slow links and nodes of the whole map, so that CSV tells of them too.
+pub const SLOW_FINDINGS: &str = "slow_findings";
 pub const WORST_LATENCY: &str = "worst_latency_us";
 pub const WORST_BANDWIDTH: &str = "worst_bandwidth_mb_s";
 

@@ -54,7 +54,7 @@ impl Flags {
             "graph" => Self::PLOTS,
             "duration" => Self::SOAK,
             "accelerator" | "assume_cuda_aware" => Self::DEVICE,
-            "skip" => Self::SUITE,
+            "skip" | "link_map" => Self::SUITE,
             "nodes" | "rounds" | "pair_time" | "slow_factor" => Self::LINKS,
             "model" | "compute_time" | "fusion" | "cycle_time" => Self::TRAINING,
             "tail_lat" => Self::TAILS,

@@ -28,7 +28,11 @@ impl Benchmark for Startup {
             name: self.name,
             ranks: Ranks::Any,
             flags: Flags::empty(),
-            idle_flags: Flags::SIZES | Flags::COUNTS | Flags::TAILS | Flags::VALIDATION,
+            idle_flags: Flags::SIZES
+                | Flags::COUNTS
+                | Flags::TAILS
+                | Flags::VALIDATION
+                | Flags::DEVICE,
             columns: self.columns,
             sizes: Sizes::Absent,
             ..Spec::LATENCY

@@ -11,6 +11,9 @@ pub struct SuiteOptions {
     /// Leave out these benchmarks or families
     #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
     pub skip: Vec<String>,
+    /// Also map the links, as `osu link-map` does, with the four options below
+    #[arg(long)]
+    pub link_map: bool,
 }
 
 #[derive(Debug, Clone, Args)]

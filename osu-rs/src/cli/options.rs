@@ -10,7 +10,8 @@ pub use super::choices::{
 };
 use super::cluster::{LinkOptions, SuiteOptions, TrainingOptions};
 use super::shapes::{self, Counts, DerivedChoice, Neighborhood, Root};
-use super::values::{self, Datatypes, SizeRange};
+pub use super::values::SizeRange;
+use super::values::{self, Datatypes};
 use crate::data::{Datatype, Init};
 use crate::engine::{EventChoice, Percent};
 use crate::sys::Memory;

@@ -146,6 +146,9 @@ fn flags_given(
                 .join(","),
         ));
         let group = Flags::of(id);
+        if group == Flags::LINKS && spec.takes(Flags::SUITE) && !matches.get_flag("link_map") {
+            return Err(format!("{flag} needs --link-map"));
+        }
         if spec.takes(group) {
             continue;
         }

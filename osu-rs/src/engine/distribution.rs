@@ -134,7 +134,11 @@ impl Distribution {
         let count = self.count as f64;
         let width = match STUDENT.get(self.count.checked_sub(FEWEST_FOR_INTERVAL)? as usize) {
             Some(quantile) => {
-                let squares: f64 = self.kept.iter().map(|sample| (sample - self.mean()).powi(2)).sum();
+                let squares: f64 = self
+                    .kept
+                    .iter()
+                    .map(|sample| (sample - self.mean()).powi(2))
+                    .sum();
                 2.0 * quantile * (squares / (count - 1.0) / count).sqrt()
             }
             None => {
@@ -214,7 +218,10 @@ mod tests {
         assert_eq!(distribution.mean(), 500.5);
         // Samples 469 and 532 bound the median of a thousand.
         assert_eq!(distribution.median_precision(), Some(100.0 * 63.0 / 500.0));
-        assert_eq!(of(&samples[..6], 6).median_precision(), Some(100.0 * 5.0 / 997.0));
+        assert_eq!(
+            of(&samples[..6], 6).median_precision(),
+            Some(100.0 * 5.0 / 997.0)
+        );
         let few = of(&[10.0, 10.0, 10.0, 14.0], 4).median_precision();
         assert_eq!(few, Some(100.0 * (2.0 * 3.182) / 10.0));
         assert_eq!(of(&samples[..3], 3).median_precision(), None);

@@ -34,6 +34,10 @@ pub fn pair_with(partner: Option<u32>) {
     PARTNER.store(partner.map_or(RESTING, i64::from), Relaxed);
 }
 
+pub fn end_pairs() {
+    PARTNER.store(NO_PAIRS, Relaxed);
+}
+
 /// Rank 0 speaks for the job. Rank 1 does if rank 0 is the one that is stuck, then the rest.
 /// In a link map, those that wait for their partner know more than any.
 fn deference(rank: u32, partner: i64) -> Duration {

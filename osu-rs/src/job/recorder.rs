@@ -65,8 +65,9 @@ impl Recorder {
             Pages::Reserved(_) => settings.insert("huge_pages".into(), "reserved".into()),
             Pages::Transparent(_) => settings.insert("huge_pages".into(), "transparent".into()),
         };
+        let table = self.output().next_table_number();
         self.table = Table {
-            table: self.table.table + 1,
+            table,
             benchmark: plan.spec.name.to_owned(),
             pass: sweep.pass.clone(),
             datatype: (plan.spec.sizes != Sizes::Absent).then(|| sweep.datatype.name().to_owned()),

@@ -28,7 +28,8 @@ impl Output {
     pub fn link_map(&mut self, map: &LinkMap, pairs: usize) -> Result<(), Failure> {
         let entry = catalog::find(NAME).expect("it is in the catalog");
         let head = format!(
-            "{}\n# {} ranks, {}{pairs} pairs in {} rounds; latency at {} B, bandwidth at up to {} B\n",
+            "{}{}\n# {} ranks, {}{pairs} pairs in {} rounds; latency at {} B, bandwidth at up to {} B\n",
+            if self.rows > 0 { "\n" } else { "" },
             title(entry, false),
             map.ranks.len(),
             if map.sampled { "a sample of " } else { "" },
@@ -61,7 +62,7 @@ impl Output {
                 continue;
             }
             let table = Table {
-                table: self.table.table + 1,
+                table: self.next_table_number(),
                 benchmark: NAME.into(),
                 pass: Some(format!("ranks {first} {second}")),
                 ..Table::default()
@@ -81,6 +82,7 @@ impl Output {
         &mut self,
         map: &LinkMap,
         classes: &BTreeMap<Class, Summary>,
+        findings: usize,
         time: f64,
     ) -> Result<(), Failure> {
         let mut head = format!(
@@ -107,7 +109,7 @@ impl Output {
                 ("bandwidth_bytes", map.bandwidth_bytes),
             ];
             self.table = Table {
-                table: self.table.table + 1,
+                table: self.next_table_number(),
                 benchmark: NAME.into(),
                 pass: Some(class.name().into()),
                 settings: sizes
@@ -129,6 +131,8 @@ impl Output {
                 ..figures(shown)
             };
             row.metrics.insert(metric::LINKS.into(), *links as f64);
+            row.metrics
+                .insert(metric::SLOW_FINDINGS.into(), findings as f64);
             self.rows += 1;
             self.emit(
                 &Line::Row(row),

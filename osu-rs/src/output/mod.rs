@@ -82,6 +82,10 @@ impl Output {
         }
     }
 
+    pub fn next_table_number(&self) -> u32 {
+        self.table.table + 1
+    }
+
     /// Writes the closing line. Nothing is written after it.
     pub fn close(&mut self, end: End) -> Result<(), Failure> {
         let written = self.write(&Line::End(End {

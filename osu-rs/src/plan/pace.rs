@@ -18,6 +18,8 @@ const SUITE_WARMUP_BYTES: usize = 16 << 20;
 /// A soak run aims at this many rounds, within the bounds on a row's time.
 const SOAK_ROUNDS: u32 = 100;
 const SOAK_ROW_TIME: [Duration; 2] = [Duration::from_millis(10), Duration::from_secs(1)];
+/// However long it lasts, it writes about this many rows at most.
+const SOAK_ROWS: u32 = 20_000;
 /// Ranks look for a signal between batches, and a launcher's SIGKILL can follow it in a second.
 const SOAK_BATCH: Duration = Duration::from_millis(50);
 
@@ -26,7 +28,8 @@ impl Plan<'_> {
         let options = &self.options;
         let (iterations, mut warmup) = self.spec.class.counts(size);
         if options.in_suite {
-            warmup = (SUITE_WARMUP_BYTES / size.saturating_mul(window).max(1)).clamp(1, warmup as usize) as u32;
+            warmup = (SUITE_WARMUP_BYTES / size.saturating_mul(window).max(1))
+                .clamp(1, warmup as usize) as u32;
         }
         let goal = self.goal();
         let default = match goal {
@@ -44,23 +47,33 @@ impl Plan<'_> {
 
     fn goal(&self) -> Option<Goal> {
         let options = &self.options;
+        // What a soak run gives each row, which bounds the size of its record.
+        let share = options
+            .duration
+            .map_or(Duration::ZERO, |duration| duration / SOAK_ROWS);
+        let min_time = if options.in_suite {
+            share.max(SUITE_MIN_TIME)
+        } else {
+            share
+        };
         let (precision, max_time) = match (options.precision, options.max_time) {
-            (Some(precision), time) => (Some(precision), time.unwrap_or(DEFAULT_MAX_TIME)),
-            (None, None) if options.iterations.is_some() => return None,
-            (None, time) if options.in_suite => {
-                (Some(SUITE_PRECISION), time.unwrap_or(SUITE_MAX_TIME))
+            (Some(precision), time) => {
+                (Some(precision), time.unwrap_or(DEFAULT_MAX_TIME.max(share)))
             }
+            (None, None) if options.iterations.is_some() => return None,
+            (None, time) if options.in_suite => (
+                Some(SUITE_PRECISION),
+                time.unwrap_or(SUITE_MAX_TIME.max(share)),
+            ),
             (None, Some(time)) => (None, time),
             (None, None) => {
                 let rows: usize = self.sweeps.iter().map(|sweep| sweep.sizes.len()).sum();
-                let share = options.duration? / SOAK_ROUNDS / rows.max(1) as u32;
-                (None, share.clamp(SOAK_ROW_TIME[0], SOAK_ROW_TIME[1]))
+                let time = options.duration? / SOAK_ROUNDS / rows.max(1) as u32;
+                (
+                    None,
+                    time.clamp(SOAK_ROW_TIME[0], SOAK_ROW_TIME[1]).max(share),
+                )
             }
-        };
-        let min_time = if options.in_suite {
-            SUITE_MIN_TIME
-        } else {
-            Duration::ZERO
         };
         Some(Goal {
             precision,

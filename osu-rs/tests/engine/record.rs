@@ -59,7 +59,7 @@ fn the_record_says_how_and_where_the_run_was_made() {
         Some(End {
             status: Status::Complete,
             rows: 4,
-            error: None
+            ..End::default()
         })
     );
     let printed: Vec<_> = job.rows().iter().map(|row| row[1].to_owned()).collect();

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::sync::{LazyLock, Mutex};
 
-use osu_model::record::{End, Line, Row, Run, Table};
+use osu_model::record::{End, Line, LinkMap, Links, Row, Run, Skipped, Slow, Table};
 use spy::Call;
 use tempfile::TempDir;
 
@@ -282,6 +282,10 @@ pub struct Record {
     pub tables: Vec<Table>,
     pub rows: Vec<Row>,
     pub warnings: Vec<osu_model::record::Warning>,
+    pub skipped: Vec<Skipped>,
+    pub map: Option<LinkMap>,
+    pub links: Vec<Links>,
+    pub slow: Vec<Slow>,
     pub end: Option<End>,
 }
 
@@ -295,11 +299,23 @@ impl Record {
                 Line::Table(table) => record.tables.push(table),
                 Line::Row(row) => record.rows.push(row),
                 Line::Warning(warning) => record.warnings.push(warning),
+                Line::Skipped(skipped) => record.skipped.push(skipped),
+                Line::LinkMap(map) => record.map = Some(map),
+                Line::Links(links) => record.links.push(links),
+                Line::Slow(slow) => record.slow.push(slow),
                 Line::End(end) => record.end = Some(end),
                 _ => panic!("unknown line: {line}"),
             }
         }
         record
+    }
+
+    /// Each table's benchmark.
+    pub fn benchmarks(&self) -> Vec<&str> {
+        self.tables
+            .iter()
+            .map(|table| table.benchmark.as_str())
+            .collect()
     }
 
     /// One metric of every row.

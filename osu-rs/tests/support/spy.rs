@@ -6,19 +6,21 @@ use std::sync::LazyLock;
 use std::{fmt, fs};
 
 /// The interposer, compiled once a test run against the MPI under test.
-pub static LIBRARY: LazyLock<PathBuf> = LazyLock::new(|| compile("interposer", ".c"));
+pub static LIBRARY: LazyLock<PathBuf> =
+    LazyLock::new(|| compile("interposer.so", "interposer", ".c"));
 /// Only its part that makes MPICH yield when idle.
-pub static YIELD: LazyLock<PathBuf> = LazyLock::new(|| compile("yield", "/yield.c"));
+pub static YIELD: LazyLock<PathBuf> =
+    LazyLock::new(|| compile("yield.so", "interposer", "/yield.c"));
 
-/// Builds a library from the sources whose paths have this ending.
-fn compile(name: &str, ending: &str) -> PathBuf {
-    let sources =
-        fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/support/interposer"))
-            .unwrap();
-    let sources = sources
+/// Builds a library from the sources in a folder of `support` whose paths have this ending.
+pub fn compile(name: &str, folder: &str, ending: &str) -> PathBuf {
+    let support = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/support");
+    let sources = fs::read_dir(support.join(folder))
+        .unwrap()
         .map(|entry| entry.unwrap().path())
         .filter(|path| path.to_str().unwrap().ends_with(ending));
-    let library = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("{name}.so"));
+    let library = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
+    fs::create_dir_all(library.parent().unwrap()).unwrap();
     // Another test program may have the old file loaded.
     let fresh = library.with_extension(std::process::id().to_string());
     let compiled = Command::new(option_env!("OSU_BUILD_MPICC").unwrap_or("mpicc"))

@@ -5,6 +5,9 @@ patches:
   - target:
       kind: MPIJob
     patch: |
+      - op: add
+        path: /spec/mpiReplicaSpecs/Launcher/template/spec/containers/0/args/-
+        value: --accelerator=cuda
       - op: replace
         path: /spec/mpiReplicaSpecs/Launcher/template/spec/containers/0/image
         value: localhost/osu-rs:openmpi-cuda

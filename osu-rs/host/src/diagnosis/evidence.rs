@@ -82,13 +82,14 @@ impl<'a> Evidence<'a> {
 
     /// `at 64 KiB`, with the table if it is not the first.
     pub fn place(&self) -> String {
-        let size = match self.row.size {
-            Some(size) => format!("at {}", bytes(size)),
-            None => format!("in {}", self.table.benchmark),
-        };
-        match self.table.table {
-            ..=1 => size,
-            table => format!("{size} (table {table})"),
+        let Table {
+            table, benchmark, ..
+        } = self.table;
+        match (self.row.size.map(bytes), table) {
+            (Some(size), ..=1) => format!("at {size}"),
+            (Some(size), _) => format!("at {size} ({benchmark}, table {table})"),
+            (None, ..=1) => format!("in {benchmark}"),
+            (None, _) => format!("in {benchmark} (table {table})"),
         }
     }
 

@@ -10,15 +10,8 @@ use osu_model::metric;
 use super::options::{Selection, Tables};
 use super::side::{Kind, Side};
 use crate::data::{Log, Shape, Table};
+use crate::soak::Soak;
 use crate::{stats, words};
-
-/// A table's main figure is the first of these that it has.
-const MAIN_METRICS: [&str; 4] = [
-    metric::BANDWIDTH,
-    metric::OVERALL,
-    metric::LATENCY,
-    metric::MESSAGE_RATE,
-];
 
 /// How often one shape occurs in a file.
 #[derive(Default)]
@@ -39,6 +32,8 @@ pub struct Collector<'a> {
     /// In the order in which they ran.
     pub passes: Vec<String>,
     pub available_metrics: BTreeSet<String>,
+    /// Whether each row's median is kept beside its main figure.
+    pub with_medians: bool,
 }
 
 impl<'a> Collector<'a> {
@@ -55,6 +50,7 @@ impl<'a> Collector<'a> {
             folders: BTreeSet::new(),
             passes: Vec::new(),
             available_metrics: BTreeSet::new(),
+            with_medians: false,
         }
     }
 
@@ -78,6 +74,13 @@ impl<'a> Collector<'a> {
                     .map(|folder| folder.display().to_string()),
             );
         }
+        self.side
+            .soaks
+            .extend(Soak::all_in(&log, |size| self.selection.wants_size(size)));
+        self.side.maps.append(&mut log.maps);
+        log.skipped
+            .retain(|skipped| !self.side.skipped.contains(skipped));
+        self.side.skipped.append(&mut log.skipped);
         let source: Rc<str> = log.source.into();
         let mut positions = HashMap::new();
         for table in &log.tables {
@@ -123,11 +126,14 @@ impl<'a> Collector<'a> {
         let metrics: Vec<&str> = if !self.selection.metric.is_empty() {
             self.available_metrics.extend(offered().map(str::to_owned));
             self.selection.metric.iter().map(String::as_str).collect()
-        } else if let Some(main) = MAIN_METRICS
-            .into_iter()
-            .find(|main| offered().any(|name| name == *main))
-        {
-            vec![main]
+        } else if let Some(main) = first.main_metric() {
+            let median = if table.shape.is_link_map() {
+                metric::LATENCY
+            } else {
+                metric::P50
+            };
+            let median = offered().find(|name| self.with_medians && *name == median);
+            [main].into_iter().chain(median).collect()
         } else {
             offered()
                 .filter(|name| name.starts_with("window"))

@@ -165,7 +165,8 @@ impl Test {
 }
 
 pub fn higher_is_better(metric: &str) -> bool {
-    metric.ends_with("_s") || metric == osu_model::metric::OVERLAP
+    use osu_model::metric::{OVERLAP, SCALING_EFFICIENCY};
+    metric.ends_with("_s") || [OVERLAP, SCALING_EFFICIENCY].contains(&metric)
 }
 
 /// The launches a side with which a difference can be shown in a family of `tests`.

@@ -23,12 +23,14 @@ use anyhow::{Result, bail};
 use clap::ValueEnum;
 
 pub use self::cautions::cautions;
+pub use self::collect::Collector;
 pub use self::input::{Input, inputs};
 pub use self::judge::{
     Comparison, Curve, FEWEST_FOR_INTERVAL, Verdict, compare, higher_is_better, launches_needed,
 };
 pub use self::load::Results;
 pub use self::options::{Options, Rules};
+pub use self::pairing::pair;
 pub use self::side::{Axis, Cell, Kind, Series, Side, split};
 use crate::error::Usage;
 use crate::words;

@@ -38,7 +38,7 @@ pub struct Selection {
     #[arg(long, value_delimiter = ',', value_name = "NAME,…")]
     benchmark: Vec<String>,
     /// Only these message sizes: `8`, `1K:1M`, `64K:`
-    #[arg(long, value_name = "MIN:MAX", value_parser = size_range)]
+    #[arg(long, value_name = "MIN:MAX", value_parser = words::size_range)]
     sizes: Option<RangeInclusive<u64>>,
     /// What it means when a file holds several tables that look alike
     #[arg(long, value_enum, default_value_t = Tables::Auto)]
@@ -109,23 +109,6 @@ impl Selection {
             .as_ref()
             .zip(size)
             .is_none_or(|(range, size)| range.contains(&size))
-    }
-}
-
-fn size_range(text: &str) -> Result<RangeInclusive<u64>, String> {
-    let (low, high) = text.split_once(':').unwrap_or((text, text));
-    let bound = |text: &str, open| {
-        if text.is_empty() {
-            Ok(open)
-        } else {
-            words::parse_size(text)
-        }
-    };
-    let range = bound(low, 0)?..=bound(high, u64::MAX)?;
-    if range.is_empty() {
-        Err("MIN is above MAX".to_owned())
-    } else {
-        Ok(range)
     }
 }
 

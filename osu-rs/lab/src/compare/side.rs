@@ -3,8 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
+use osu_model::record::Skipped;
+
 use super::facts::Facts;
 use crate::data::Shape;
+use crate::link_map::LinkMap;
+use crate::soak::Soak;
 use crate::words;
 
 #[derive(Debug, Default)]
@@ -14,6 +18,9 @@ pub struct Side {
     /// Runs that died or failed validation.
     pub failures: Vec<String>,
     pub notes: Vec<String>,
+    pub maps: Vec<LinkMap>,
+    pub soaks: Vec<Soak>,
+    pub skipped: Vec<Skipped>,
 }
 
 impl Side {
@@ -47,8 +54,7 @@ pub struct Kind {
 impl Kind {
     /// Such as `allreduce · MPI_INT · 2 ranks`.
     pub fn title(&self) -> String {
-        let mut parts = self.shape.qualifiers();
-        parts.insert(0, self.shape.benchmark.clone());
+        let mut parts = vec![self.shape.title()];
         parts.extend(self.position.map(|position| format!("table {position}")));
         parts.extend(self.environment.clone());
         parts.join(" · ")
@@ -119,6 +125,8 @@ impl Axis {
     fn take(self, kind: &mut Kind) -> Option<String> {
         match self {
             Self::Options => kind.shape.options.take(),
+            // A link map's passes are its classes of link, which are meant to differ.
+            Self::Pass if kind.shape.is_link_map() => None,
             Self::Pass => kind.shape.pass.take(),
             Self::Position => kind
                 .position

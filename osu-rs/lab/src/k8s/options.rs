@@ -34,7 +34,7 @@ pub struct JobOptions {
     /// The image; without a tag, the MPI's name is the tag [default: localhost/osu-rs]
     #[arg(long)]
     image: Option<String>,
-    /// GPUs for each worker
+    /// GPUs for each worker; the buffers then lie in device memory
     #[arg(long, value_name = "N")]
     gpus: Option<u32>,
     /// A resource limit for each worker, such as vpc.amazonaws.com/efa=1

@@ -7,6 +7,8 @@ mod numbers;
 mod omb;
 mod prefix;
 mod records;
+mod rounds;
+mod settings;
 #[cfg(test)]
 mod tests;
 mod tidy;
@@ -19,6 +21,7 @@ use serde::Deserialize;
 pub use self::files::{LAUNCH_LOG, read_path};
 use self::lines::Lines;
 pub use self::records::{LaunchLine, check_version};
+pub use self::settings::read_toml;
 use crate::data::Log;
 
 /// A line of Docker's `json-file` log, or of a cloud's exported log.
@@ -51,7 +54,9 @@ fn read_lines(lines: &mut Lines<'_>, source: &str) -> Result<Vec<Log>> {
         }
         seen_title = seen_title || text.contains("# OSU");
         if !seen_title && let Some(layout) = tidy::Layout::detect(&text) {
-            return layout.read(lines, number, source);
+            let mut logs = layout.read(lines, number, source)?;
+            logs.iter_mut().for_each(rounds::join);
+            return Ok(logs);
         }
         if ended && let Some(start) = clean::before_soft_break(&text) {
             broken_line += start;
@@ -91,6 +96,7 @@ fn read_lines(lines: &mut Lines<'_>, source: &str) -> Result<Vec<Log>> {
     }
     let launch = records.launch_line.take();
     records.finish(&mut log);
+    rounds::join(&mut log);
     for (table, number) in log.tables.iter_mut().zip(1..) {
         table.number = number;
         if let Some(launch) = &launch {

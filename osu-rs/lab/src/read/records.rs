@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
 use anyhow::{Result, bail};
-use osu_model::record::{self, End, FORMAT_VERSION, Line, Run, Status, Warning};
+use osu_model::record::{self, End, FORMAT_VERSION, Line, Links, Run, Skipped, Status, Warning};
 use serde::{Deserialize, Serialize};
 
 use super::prefix::Prefix;
 use crate::data::{Log, Row, Shape, Table};
+use crate::link_map::{self, LinkMap};
 use crate::words;
 
 /// The line with which a study opens each log. It states what C OMB's output does not.
@@ -62,6 +63,7 @@ struct Open {
     tables: BTreeMap<u32, usize>,
     warnings: Vec<Warning>,
     rows: u64,
+    map: Option<link_map::Draft>,
 }
 
 #[derive(Default)]
@@ -69,6 +71,8 @@ pub struct Reader {
     open: HashMap<Prefix, Open>,
     launches: u32,
     tables: Vec<Table>,
+    maps: Vec<LinkMap>,
+    skipped: Vec<Skipped>,
     failures: Vec<String>,
     /// Rows whose `run` or `table` line is missing or damaged.
     orphans: usize,
@@ -95,6 +99,12 @@ impl Reader {
         let prefix = Prefix::learn(before);
         match outline.kind.as_str() {
             "row" => self.row(&prefix, outline),
+            // Not as a `Line`, which would hold each number twice over on the way.
+            "links" => match (serde_json::from_str::<Links>(json), self.draft(&prefix)) {
+                (Ok(links), Some(draft)) => draft.add(&links),
+                (Ok(_), None) => {}
+                (Err(error), _) => return Ok(self.damaged(json, number, &error)),
+            },
             "launch" => {
                 let Ok(launch) = serde_json::from_str::<LaunchLine>(json) else {
                     return Ok(false);
@@ -114,6 +124,16 @@ impl Reader {
                         open.warnings.push(warning);
                     }
                 }
+                Ok(Line::Skipped(skipped)) => self.skipped.push(skipped),
+                Ok(Line::LinkMap(plan)) => {
+                    if let Some(open) = self.open.get_mut(&prefix) {
+                        open.map = Some(link_map::Draft::new(&open.run, plan));
+                    }
+                }
+                Ok(Line::Slow(slow)) => self
+                    .draft(&prefix)
+                    .into_iter()
+                    .for_each(|draft| draft.slow.push(slow.clone())),
                 Ok(Line::End(end)) => self.close(&prefix, Some(end)),
                 Err(error) => return Ok(self.damaged(json, number, &error)),
                 _ => return Ok(false),
@@ -127,7 +147,20 @@ impl Reader {
         let kind = json
             .split_once("\"type\":")
             .and_then(|(_, rest)| rest.split('"').nth(1));
-        let is_ours = matches!(kind, Some("run" | "table" | "row" | "warning" | "end"));
+        let is_ours = matches!(
+            kind,
+            Some(
+                "run"
+                    | "table"
+                    | "row"
+                    | "warning"
+                    | "skipped"
+                    | "link_map"
+                    | "links"
+                    | "slow"
+                    | "end"
+            )
+        );
         if is_ours && self.first_damage.is_none() {
             let error = error.to_string().replace(" at line 1 ", " at ");
             self.first_damage = Some(format!(
@@ -136,6 +169,10 @@ impl Reader {
             ));
         }
         is_ours
+    }
+
+    fn draft(&mut self, prefix: &Prefix) -> Option<&mut link_map::Draft> {
+        self.open.get_mut(prefix)?.map.as_mut()
     }
 
     pub fn has_records(&self) -> bool {
@@ -152,6 +189,7 @@ impl Reader {
             tables: BTreeMap::new(),
             warnings: Vec::new(),
             rows: 0,
+            map: None,
         };
         self.open.insert(prefix, open);
         Ok(())
@@ -214,6 +252,9 @@ impl Reader {
                 .filter(|warning| warning.table.is_none_or(|table| table == number));
             self.tables[index].warnings = own.cloned().collect();
         }
+        let map = open.map.map(link_map::Draft::finish);
+        let lost_links = map.as_ref().and_then(LinkMap::loss);
+        self.maps.extend(map);
         let failure = match end {
             None => "the record has no closing line".to_owned(),
             Some(end) if end.status != Status::Complete => end
@@ -223,7 +264,10 @@ impl Reader {
                 "{} of the record's {} rows are readable",
                 open.rows, end.rows
             ),
-            Some(_) => return,
+            Some(_) => match lost_links {
+                Some(loss) => loss,
+                None => return,
+            },
         };
         match open.tables.values().max() {
             Some(&last) => self.tables[last].failure = Some(failure),
@@ -243,6 +287,11 @@ impl Reader {
         }
         log.remarks.extend(self.first_damage);
         log.tables.append(&mut self.tables);
+        self.maps
+            .iter_mut()
+            .for_each(|map| map.source.clone_from(&log.source));
+        log.maps.append(&mut self.maps);
+        log.skipped.append(&mut self.skipped);
         log.failures.append(&mut self.failures);
     }
 }

@@ -50,7 +50,7 @@ const MARKERS: [&[(i32, i32)]; 4] = [
 
 type Place = (f64, f64);
 /// A place in the picture, and what it says on hover.
-type Tip = ((i32, i32), String);
+pub type Tip = ((i32, i32), String);
 type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
 
 /// One thing to draw, in the colour and marker of series number `style`.
@@ -79,7 +79,9 @@ pub struct Figure {
     pub title: String,
     /// Stands alone as a file.
     pub svg: String,
-    tips: Vec<Tip>,
+    pub tips: Vec<Tip>,
+    /// How far from its place a tip shows.
+    pub reach: u32,
 }
 
 fn colour(style: usize) -> RGBColor {
@@ -99,7 +101,7 @@ fn marker(style: usize, (x, y): (i32, i32)) -> Polygon<(i32, i32)> {
 
 /// Text that fits a figure and is valid in XML.
 pub fn label(text: &str, length: usize) -> String {
-    words::shorten(&words::printable(text), length).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
+    words::shorten(&words::for_xml(text), length)
 }
 
 impl Drawing {
@@ -120,6 +122,7 @@ impl Drawing {
             title: self.title,
             svg,
             tips,
+            reach: 13,
         })
     }
 
@@ -218,7 +221,7 @@ impl Figure {
         let open_svg = self.svg.trim_end().trim_end_matches("</svg>");
         html! {
             (PreEscaped(open_svg))
-            g.tips { @for ((x, y), tip) in &self.tips { circle cx=(x) cy=(y) r="13" { title { (tip) } } } }
+            g.tips { @for ((x, y), tip) in &self.tips { circle cx=(x) cy=(y) r=(self.reach) { title { (tip) } } } }
             (PreEscaped("</svg>"))
         }
     }

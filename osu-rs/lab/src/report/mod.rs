@@ -3,6 +3,8 @@
 mod axis;
 mod export;
 mod figure;
+mod gallery;
+mod matrix;
 mod panel;
 mod sections;
 
@@ -175,6 +177,9 @@ fn write(mut args: Args) -> Result<()> {
             &output::PLAIN,
             view.is_scaling(),
         )?;
+    }
+    for headline in sections::headlines(&report) {
+        writeln!(out, "{}", words::printable(&headline))?;
     }
     let notes = words::count(report.notes().len(), "note");
     Ok(writeln!(

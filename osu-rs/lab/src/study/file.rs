@@ -2,22 +2,18 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
-use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use encoding_rs_io::DecodeReaderBytes;
 use osu_model::catalog;
 use serde::Deserialize;
 use serde::de::{self, Deserializer, MapAccess, SeqAccess, Visitor};
 
 use super::kubernetes;
 use crate::compare::Rules;
-use crate::read::check_version;
+use crate::read::read_toml;
 
 const FORMAT_VERSION: u32 = 1;
-const MAX_FILE_BYTES: u64 = 1 << 20;
 const MAX_SECONDS: f64 = 1e7;
 
 #[derive(Debug, Deserialize)]
@@ -159,26 +155,7 @@ impl<'de> Deserialize<'de> for BenchmarkEntry {
 impl StudyFile {
     /// `launcher` replaces that of every environment, and `kubernetes` adds to its flags.
     pub fn read(path: &Path, launcher: Option<&str>, kubernetes: Option<&str>) -> Result<Self> {
-        #[derive(Deserialize)]
-        struct Version {
-            format_version: Option<u32>,
-        }
-        let mut text = String::new();
-        DecodeReaderBytes::new(File::open(path)?)
-            .take(MAX_FILE_BYTES + 1)
-            .read_to_string(&mut text)?;
-        ensure!(
-            text.len() as u64 <= MAX_FILE_BYTES,
-            "larger than the limit of 1 MiB for a study file"
-        );
-        // First, because a later version's keys would be refused with a less helpful message.
-        let version = toml::from_str::<Version>(&text)?.format_version;
-        check_version(
-            "study file",
-            version.unwrap_or(FORMAT_VERSION),
-            FORMAT_VERSION,
-        )?;
-        let mut file: Self = toml::from_str(&text)?;
+        let mut file: Self = read_toml(path, "study file", FORMAT_VERSION)?;
         if let Some(launcher) = launcher {
             let words = Words(shell_words::split(launcher).context("--launcher")?);
             file.environments

@@ -104,17 +104,6 @@ impl Places {
         &self.host_names[self.host(rank) as usize]
     }
 
-    /// The lowest rank of each host.
-    pub fn first_ranks(&self) -> Vec<u32> {
-        let mut firsts = Vec::new();
-        for rank in 0..self.ranks() {
-            if self.host(rank) as usize == firsts.len() {
-                firsts.push(rank);
-            }
-        }
-        firsts
-    }
-
     pub fn class(&self, ends: [u32; 2]) -> Class {
         let [one, other] = ends.map(|rank| self.ranks[rank as usize]);
         if one.node != other.node {

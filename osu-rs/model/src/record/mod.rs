@@ -49,6 +49,24 @@ impl Line {
     }
 }
 
+/// The causes of the warnings that tell of the machine, and not of the command line.
+pub const CAUSES: &[&str] = &[
+    "busy_neighbour",
+    "cpu_quota",
+    "lone_link",
+    "no_single_copy",
+    "page_faults",
+    "shared_core",
+    "shared_gpu",
+    "slow_rank",
+    "small_shm",
+    "steal_time",
+    "traced",
+    "unbound_ranks",
+    "unconfirmed_links",
+    "unknown",
+];
+
 /// Something that casts doubt on the figures, or explains them.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

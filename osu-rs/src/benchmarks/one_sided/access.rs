@@ -83,7 +83,12 @@ pub struct Access {
 
 impl Access {
     /// A window that is `kept` from another size may be longer than needed, so it is not for `-c`.
-    pub fn new(arrangement: Arrangement, case: &Case, buffers: &Buffers, kept: Option<Rc<RemoteWindow>>) -> Self {
+    pub fn new(
+        arrangement: Arrangement,
+        case: &Case,
+        buffers: &Buffers,
+        kept: Option<Rc<RemoteWindow>>,
+    ) -> Self {
         let Arrangement {
             operation,
             window_kind,

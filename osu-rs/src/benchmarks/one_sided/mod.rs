@@ -81,9 +81,19 @@ impl OneSided {
         }
     }
 
-    fn kernel_on(&self, kept: Option<Rc<RemoteWindow>>, case: &Case, buffers: &Buffers) -> Box<dyn Loops> {
+    fn kernel_on(
+        &self,
+        kept: Option<Rc<RemoteWindow>>,
+        case: &Case,
+        buffers: &Buffers,
+    ) -> Box<dyn Loops> {
         let access = Access::new(self.arrangement(case), case, buffers, kept);
-        epochs::kernel(access, case.comm, self.synchronization(case.options), self.pattern)
+        epochs::kernel(
+            access,
+            case.comm,
+            self.synchronization(case.options),
+            self.pattern,
+        )
     }
 
     /// In a suite, one allocated window serves all sizes: faulting each size's own in would take
@@ -92,7 +102,10 @@ impl OneSided {
         if !case.options.in_suite || self.window_kind(case.options) != WindowKind::Allocate {
             return None;
         }
-        let (mut kept, len) = (case.setup.window.borrow_mut(), case.largest_bytes * case.window);
+        let (mut kept, len) = (
+            case.setup.window.borrow_mut(),
+            case.largest_bytes * case.window,
+        );
         kept.take_if(|window| window.len() < len);
         let allocate = || Rc::new(RemoteWindow::new(case.comm, Exposure::Allocate(len)));
         Some(Rc::clone(kept.get_or_insert_with(allocate)))
@@ -254,7 +267,9 @@ impl Benchmark for OneSided {
             meter.schedule.longest_batch = limits.into_iter().flatten().min();
         }
         meter.takes_span = case.bytes() * case.window < HIDES_THE_CLOCK;
-        meter.measure(self.figure(case), &|buffers| self.kernel_on(self.kept_window(case), case, buffers))
+        meter.measure(self.figure(case), &|buffers| {
+            self.kernel_on(self.kept_window(case), case, buffers)
+        })
     }
 
     fn validation<'a>(&self, case: &Case<'a>) -> (Case<'a>, u64) {

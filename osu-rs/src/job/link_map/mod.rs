@@ -2,6 +2,7 @@
 
 mod pair;
 
+use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
 use osu_model::links::{self, Link, Places, Schedule, Verdict};
@@ -10,13 +11,14 @@ use pair::Probe;
 
 use super::{Control, Recorder, measuring, progress, unix_time};
 use crate::benchmarks::{Flags, Ranks, Site, Spec};
-use crate::cli::options::Options;
+use crate::cli::options::{Options, SizeRange};
 use crate::failure::Failure;
 
 pub const SPEC: Spec = Spec {
     name: "link_map",
     ranks: Ranks::AtLeastTwo,
     flags: Flags::SIZES.union(Flags::FULL).union(Flags::LINKS),
+    idle_flags: Flags::DEVICE,
     ..Spec::LATENCY
 };
 
@@ -27,19 +29,58 @@ const FEWEST_SECOND_LOOKS: u32 = 300;
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 
 pub fn run(options: &Options, site: &Site, control: &Control) -> Result<(), Failure> {
-    let sizes = pair::sizes(options).map_err(Failure::Usage)?;
-    SPEC.fit_ranks(site.comm.size)?;
-    let probe = control.all_succeed(Probe::new(site.comm, sizes, options.links.pair_time))?;
+    let survey = Survey::new(options, options.message_size, site, control)?;
     measuring::in_rounds(options, site, control, |recorder, _| {
-        let places = Places::new(&recorder.run);
-        let ranks = control.decide(|| members(options, &places))?;
-        let schedule = Schedule::new(ranks.len() as u32, options.links.rounds);
         if options.timeout.is_none() {
             // Rank 0 is silent while it judges the links.
-            let judging = Duration::from_micros(2 * schedule.pairs() as u64);
+            let judging = Duration::from_micros(2 * survey.schedule.pairs() as u64);
             let timeout = DEFAULT_TIMEOUT.max(options.links.pair_time * 10) + judging;
             progress::watch(Duration::from_secs(timeout.as_secs()), site.comm.rank);
         }
+        survey.run(recorder)
+    })
+}
+
+/// The ranks that take part.
+fn members(options: &Options, site: &Site, control: &Control) -> Result<Vec<u32>, Failure> {
+    if !options.links.nodes {
+        return Ok((0..site.comm.size).collect());
+    }
+    let own = osu_host::describe();
+    control.judge(&(own.node.id, own.rank.host), |hosts| {
+        let mut seen = HashSet::new();
+        let firsts = (0..).zip(&hosts).filter(|(_, host)| seen.insert(*host));
+        match firsts.map(|(rank, _)| rank).collect::<Vec<_>>() {
+            ranks if ranks.len() > 1 => Ok(ranks),
+            _ => Err(Failure::Usage(format!(
+                "--nodes needs two nodes, and all ranks run on {}",
+                hosts[0].1
+            ))),
+        }
+    })
+}
+
+/// A map that is ready to be measured. All ranks call its methods together.
+pub struct Survey<'a> {
+    control: &'a Control,
+    options: &'a Options,
+    probe: Probe,
+    rank: u32,
+    schedule: Schedule,
+    map: LinkMap,
+}
+
+impl<'a> Survey<'a> {
+    pub fn new(
+        options: &'a Options,
+        sizes: Option<SizeRange>,
+        site: &Site,
+        control: &'a Control,
+    ) -> Result<Self, Failure> {
+        let sizes = pair::sizes(sizes.unwrap_or_default()).map_err(Failure::Usage)?;
+        SPEC.fit_ranks(site.comm.size)?;
+        let ranks = members(options, site, control)?;
+        let schedule = Schedule::new(ranks.len() as u32, options.links.rounds);
         let map = LinkMap {
             ranks,
             rounds: schedule.rounds(),
@@ -49,45 +90,32 @@ pub fn run(options: &Options, site: &Site, control: &Control) -> Result<(), Fail
             pair_seconds: options.links.pair_time.as_secs_f64(),
             slow_factor: options.links.slow_factor,
         };
-        control.decide(|| recorder.output().link_map(&map, schedule.pairs()))?;
-        let mapper = Mapper {
+        let probe = control.all_succeed(Probe::new(site.comm, sizes, options.links.pair_time))?;
+        Ok(Self {
             control,
-            probe: &probe,
+            options,
+            probe,
             rank: site.comm.rank,
+            schedule,
             map,
-            places,
-        };
+        })
+    }
+
+    pub fn run(&self, recorder: &mut Recorder) -> Result<(), Failure> {
+        self.control
+            .decide(|| recorder.output().link_map(&self.map, self.schedule.pairs()))?;
         let start = Instant::now();
-        let mut links = mapper.all_rounds(schedule, recorder)?;
+        let mut links = self.all_rounds(recorder)?;
         let time = start
             .elapsed()
-            .max(options.links.pair_time * FEWEST_SECOND_LOOKS);
-        let verdict = mapper.judge(&mut links, time, recorder);
-        control.decide(|| mapper.report(&links, verdict?, options.full, recorder))
-    })
-}
-
-fn members(options: &Options, places: &Places) -> Result<Vec<u32>, Failure> {
-    match options.links.nodes.then(|| places.first_ranks()) {
-        None => Ok((0..places.ranks()).collect()),
-        Some(ranks) if ranks.len() > 1 => Ok(ranks),
-        Some(_) => Err(Failure::Usage(format!(
-            "--nodes needs two nodes, and all ranks run on {}",
-            places.host_name(0)
-        ))),
+            .max(self.options.links.pair_time * FEWEST_SECOND_LOOKS);
+        let places = Places::new(&recorder.run);
+        let verdict = self.judge(&places, &mut links, time, recorder);
+        progress::end_pairs();
+        self.control
+            .decide(|| self.report(&places, &links, verdict?, recorder))
     }
-}
 
-struct Mapper<'a> {
-    control: &'a Control,
-    probe: &'a Probe,
-    rank: u32,
-    map: LinkMap,
-    /// Known on rank 0 only.
-    places: Places,
-}
-
-impl Mapper<'_> {
     /// Lets every rank measure with its partner, if it has one. Rank 0 gets the links.
     fn meet(&self, partner: Option<u32>) -> Vec<Link> {
         progress::pair_with(partner);
@@ -108,8 +136,8 @@ impl Mapper<'_> {
             .collect()
     }
 
-    fn all_rounds(&self, schedule: Schedule, recorder: &Recorder) -> Result<Vec<Link>, Failure> {
-        let ranks = &self.map.ranks;
+    fn all_rounds(&self, recorder: &Recorder) -> Result<Vec<Link>, Failure> {
+        let (ranks, schedule) = (&self.map.ranks, self.schedule);
         let member = ranks.binary_search(&self.rank).ok();
         let mut all = Vec::with_capacity(if self.control.is_root() {
             schedule.pairs()
@@ -132,6 +160,7 @@ impl Mapper<'_> {
     /// Rank 0 judges, and the others measure what it asks for. Only its result counts.
     fn judge(
         &self,
+        places: &Places,
         links: &mut [Link],
         time: Duration,
         recorder: &Recorder,
@@ -147,41 +176,36 @@ impl Mapper<'_> {
             return Ok(Verdict::default());
         }
         let (mut deadline, mut written) = (None, Ok(()));
-        let verdict = links::judge(
-            &self.places,
-            links,
-            self.map.slow_factor as f32,
-            &mut |ends| {
-                let deadline = *deadline.get_or_insert_with(|| Instant::now() + time);
-                if written.is_err() || Instant::now() > deadline {
-                    return None;
-                }
-                let again = alone(Some(ends))?;
-                written = recorder
-                    .output()
-                    .write(&Line::Links(Links::new(&again, true)));
-                again.first().copied()
-            },
-        );
+        let verdict = links::judge(places, links, self.map.slow_factor as f32, &mut |ends| {
+            let deadline = *deadline.get_or_insert_with(|| Instant::now() + time);
+            if written.is_err() || Instant::now() > deadline {
+                return None;
+            }
+            let again = alone(Some(ends))?;
+            written = recorder
+                .output()
+                .write(&Line::Links(Links::new(&again, true)));
+            again.first().copied()
+        });
         alone(None);
         written.map(|()| verdict)
     }
 
     fn report(
         &self,
+        places: &Places,
         links: &[Link],
         verdict: Verdict,
-        full: bool,
         recorder: &mut Recorder,
     ) -> Result<(), Failure> {
-        let classes = links::summarize(&self.places, links);
+        let classes = links::summarize(places, links);
         recorder
             .output()
-            .link_classes(&self.map, &classes, unix_time())?;
-        if full || self.map.ranks.len() <= LISTED_RANKS {
+            .link_classes(&self.map, &classes, verdict.slow.len(), unix_time())?;
+        if self.options.full || self.map.ranks.len() <= LISTED_RANKS {
             let mut listed = links.to_vec();
             listed.sort_unstable_by_key(|link| link.ends);
-            recorder.output().pairs(&self.places, &listed)?;
+            recorder.output().pairs(places, &listed)?;
         }
         let mut warnings = Vec::new();
         if verdict.unconfirmed > 0 {

@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use crate::cli::options::Options;
+use crate::cli::options::SizeRange;
 use crate::data::Datatype;
 use crate::job::progress;
 use crate::sys::{Buffer, Comm, MAX_COUNT, Mapping, Message, Pages, Type, now};
@@ -20,8 +20,7 @@ const MOST_TRANSFERS: usize = 9;
 const RAMP: [usize; 2] = [4096, 4];
 
 /// The sizes for latency and for bandwidth.
-pub fn sizes(options: &Options) -> Result<[usize; 2], String> {
-    let range = options.message_size.unwrap_or_default();
+pub fn sizes(range: SizeRange) -> Result<[usize; 2], String> {
     let min = range.min.unwrap_or(HEADER);
     match [min, range.max.unwrap_or(min.max(1 << 20))] {
         [min, max] if min >= HEADER && (min..=MAX_COUNT).contains(&max) => Ok([min, max]),

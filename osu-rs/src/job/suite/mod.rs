@@ -4,6 +4,7 @@ mod selection;
 
 use osu_model::record::{Line, Skipped};
 
+use super::link_map::Survey;
 use super::{Control, Recorder, Rounds, measuring, memory};
 use crate::benchmarks::{Benchmark, Flags, Ranks, Site, Spec};
 use crate::cli::options::Options;
@@ -19,7 +20,7 @@ pub const SPEC: Spec = Spec {
         .difference(Flags::EVENTS.union(Flags::PLOTS))
         .difference(Flags::BUFFERS.union(Flags::COLD_CACHE))
         .union(Flags::WINDOW.union(Flags::FULL).union(Flags::MEM_LIMIT))
-        .union(Flags::SUITE),
+        .union(Flags::SUITE.union(Flags::LINKS)),
     ..Spec::LATENCY
 };
 
@@ -40,8 +41,20 @@ pub fn run(options: &Options, site: &Site, control: &Control) -> Result<(), Fail
         members,
         skipped: Vec::new(),
     };
+    let survey = options
+        .suite
+        .link_map
+        .then(|| Survey::new(options, None, site, control));
+    let mut survey = survey.transpose()?;
     measuring::in_rounds(options, site, control, |recorder, rounds| {
-        suite.round(recorder, rounds)
+        let result = suite.round(recorder, rounds);
+        // Last, because its waiting slows Open MPI's small messages down for good.
+        match survey.take().filter(|_| !rounds.is_over()) {
+            Some(survey) if matches!(result, Ok(()) | Err(Failure::Validation(_))) => {
+                survey.run(recorder).and(result)
+            }
+            _ => result,
+        }
     })
 }
 

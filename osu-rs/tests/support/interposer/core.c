@@ -5,6 +5,8 @@
  *   SPY_HOSTS=abab                    each rank's processor name
  *   SPY_DAMAGE="RANK BYTES NTH OFFSET" flips a bit of the NTH received message of that size
  *   SPY_FAULT="RANK CALL NTH error|kill|stop"
+ *   SPY_DELAY="RANK PEER MICROSECONDS [MOST]" holds up sends between the two, or MOST of them;
+ *                                     a PEER of -1 is every rank
  *   SPY_HOLLOW=1                      measured calls return at once, without MPI */
 #define _GNU_SOURCE
 #include "interposer.h"
@@ -86,6 +88,20 @@ static void strike(const char *name, long earlier)
         raise(strcmp(action, "stop") ? SIGKILL : SIGSTOP);
 }
 
+static void delay(const struct call *call)
+{
+    static __thread long delayed;
+    long microseconds, most = -1;
+    int one, other;
+    const char *delay = getenv("SPY_DELAY");
+    if (!delay || strcmp(call->name, "Send") ||
+        sscanf(delay, "%d %d %ld %ld", &one, &other, &microseconds, &most) < 3)
+        return;
+    int far_end = rank == one ? call->peer : call->peer == one ? rank : -1;
+    if (far_end >= 0 && (other < 0 || other == far_end) && (most < 0 || delayed++ < most))
+        usleep(microseconds);
+}
+
 static unsigned char *byte_to_damage(const struct call *call)
 {
     static __thread long matching;
@@ -138,6 +154,7 @@ int enter(const struct call *call)
              call->sent && call->bytes ? *(const unsigned char *)call->sent : 0);
     move_clock(call->name, earlier);
     strike(call->name, earlier);
+    delay(call);
     return !injected_error && !getenv("SPY_HOLLOW");
 }
 

@@ -20,7 +20,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow};
 use kubectl::{Cluster, Kubectl};
@@ -106,9 +106,10 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     let record = (!args.no_record).then(|| args.out.join(format!("{name}.jsonl")));
     let mut recorder = Recorder::new(record, args.format)?;
 
+    let submitted = Instant::now();
     let outcome = job
         .create()
-        .and_then(|()| follow(&job, &plan, &mut recorder, &signal));
+        .and_then(|()| follow(&job, &plan, submitted, &mut recorder, &signal));
     let removal = if args.keep {
         say!("remove the job with: {}", job.removal_command());
         Ok(())
@@ -127,6 +128,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
 fn follow(
     job: &Submission,
     plan: &Plan,
+    submitted: Instant,
     recorder: &mut Recorder,
     signal: &AtomicUsize,
 ) -> Result<()> {
@@ -148,7 +150,19 @@ fn follow(
         say!("interrupted");
         return outcome.and_then(|()| recorder.tally.check());
     }
-    let outcome = outcome.map_err(|error| anyhow!("{error:#}{}", watch.explanation(&plan.workers)));
+    let outcome = outcome.map_err(|error| {
+        let mut explanation = watch.explanation(&plan.workers);
+        // A Job deletes its pod at the deadline, and says why only once the pod has gone.
+        if submitted.elapsed() + DEADLINE_MARGIN >= plan.deadline
+            && !explanation.contains("--deadline")
+        {
+            explanation += &format!(
+                "\n  {}",
+                diagnosis::with_remedy("the job has reached its deadline")
+            );
+        }
+        anyhow!("{error:#}{explanation}")
+    });
     // The profile of a failed run may be what explains it.
     let profiles = match &plan.profile {
         Some(folder) if has_run => fetch_profiles(job, &plan.workers, folder),

@@ -10,9 +10,14 @@ use osu_model::metric;
 use osu_model::record::{End, Line, Row, Status};
 
 /// The figures that the summary shows, where a row has them.
-const COLUMNS: [&str; 9] = [
+const COLUMNS: [&str; 14] = [
     metric::LATENCY,
+    metric::WORST_LATENCY,
     metric::BANDWIDTH,
+    metric::WORST_BANDWIDTH,
+    metric::STEP,
+    metric::EXPOSED_COMMUNICATION,
+    metric::SCALING_EFFICIENCY,
     metric::MESSAGE_RATE,
     metric::OVERALL,
     metric::OVERLAP,
@@ -155,7 +160,7 @@ fn summarise(row: &Row, with_header: bool) -> String {
     );
     for name in names {
         header += &format!(" {name:>14}");
-        line += &format!(" {:>14.2}", row.metrics[name]);
+        line += &format!(" {:>1$.2}", row.metrics[name], name.len().max(14));
     }
     if with_header {
         format!("{header}\n{line}\n")

@@ -22,7 +22,7 @@ pub struct Header {
 }
 
 /// Column titles in lower case, without their spaces.
-const KNOWN: [(&str, &str, Cell); 20] = [
+const KNOWN: [(&str, &str, Cell); 24] = [
     ("avglatency(us)", metric::LATENCY, Cell::Decimal),
     ("latency(us)", metric::LATENCY, Cell::Decimal),
     ("minlatency(us)", metric::RANK_MIN, Cell::Decimal),
@@ -42,6 +42,10 @@ const KNOWN: [(&str, &str, Cell); 20] = [
     ("maxcomm.(us)", metric::RANK_MAX, Cell::Decimal),
     ("overlap(%)", metric::OVERLAP, Cell::Decimal),
     ("validation", metric::VALIDATION_PASSED, Cell::Validation),
+    ("step(us)", metric::STEP, Cell::Decimal),
+    ("exposed(us)", metric::EXPOSED_COMMUNICATION, Cell::Decimal),
+    ("efficiency(%)", metric::SCALING_EFFICIENCY, Cell::Decimal),
+    ("unixtime(s)", metric::TIME, Cell::Decimal),
     ("transmitsize", metric::TRANSMIT_SIZE, Cell::Integer),
 ];
 
@@ -124,6 +128,13 @@ impl Header {
         let mut header = self.clone();
         header.columns.retain(|(name, _)| !name.starts_with('p'));
         header
+    }
+
+    /// Whether rows carry their time, as in a soak run, where sizes come round again.
+    pub fn is_timed(&self) -> bool {
+        self.columns
+            .last()
+            .is_some_and(|(name, _)| name == metric::TIME)
     }
 
     /// Whether digits lost from the end of a row would leave a valid row.

@@ -44,7 +44,8 @@ impl Rows {
 
     /// `ended` says whether the line has its line end.
     pub fn judge(&mut self, line: &str, ended: bool) -> Verdict {
-        if !line.starts_with(|c: char| c.is_ascii_digit()) || (self.taken && !self.header.sized) {
+        let is_full = self.taken && !self.header.sized && !self.header.is_timed();
+        if !line.starts_with(|c: char| c.is_ascii_digit()) || is_full {
             return Verdict::Other;
         }
         let line = self.without_appendage(line);
@@ -92,7 +93,7 @@ impl Rows {
                     || aligned
                     || (looks_alike && (size == 0 || size.is_power_of_two()))
             }
-            Some(last) if size <= last => false,
+            Some(last) if size <= last => self.header.is_timed(),
             Some(last) => {
                 let doubled =
                     size.is_multiple_of(last.max(1)) && (size / last.max(1)).is_power_of_two();

@@ -28,6 +28,7 @@ fn key(title: &str) -> BTreeSet<String> {
 static NAMES: LazyLock<HashMap<BTreeSet<String>, &str>> = LazyLock::new(|| {
     catalog::BENCHMARKS
         .iter()
+        .chain(catalog::CLUSTER_CHECKS)
         .rev()
         .map(|entry| (key(entry.title), entry.name))
         .collect()
@@ -37,6 +38,9 @@ impl Title {
     /// Reads a comment such as `OSU MPI-CUDA Bandwidth Test v5.8`.
     pub fn parse(comment: &str) -> Option<Self> {
         let (name, tail) = comment.strip_prefix("OSU")?.split_once(" Test")?;
+        let (is_own, name) = name
+            .strip_prefix("-RS")
+            .map_or((false, name), |name| (true, name));
         let (variant, version) = tail.split_once(" v").unwrap_or((tail, ""));
         let accelerator = ["CUDA", "ROCM", "OPENACC", "SYCL"]
             .into_iter()
@@ -50,6 +54,7 @@ impl Title {
         }
         let program = match version.split_once("(osu-rs ") {
             Some((_, ours)) => Some(format!("osu-rs {}", ours.trim_end_matches(')'))),
+            None if is_own => Some(format!("osu-rs {}", version.trim())),
             None => version
                 .split_whitespace()
                 .next()
@@ -58,7 +63,8 @@ impl Title {
         let benchmark = NAMES
             .get(&key(&name))
             .map_or_else(|| words::slug(&name, "_"), |&name| name.to_owned());
-        Some(Self {
+        // A link map prints no table of sizes, so it is read from its record or its CSV.
+        (benchmark != "link_map").then_some(Self {
             benchmark,
             program,
             accelerator,
@@ -82,7 +88,7 @@ pub fn settings(comment: &str) -> Vec<(&'static str, String)> {
         ("[ pairs:", "pairs"),
         ("[ window size:", "window"),
     ];
-    if comment.starts_with("Send Buffer on") {
+    if comment.starts_with("Send Buffer on") || comment.starts_with("Rank 0 Memory on") {
         let places: Vec<_> = comment
             .split('(')
             .filter_map(|part| Some(part.split_once(')')?.0))

@@ -5,8 +5,8 @@ use maud::{Markup, html};
 
 use super::Section;
 use crate::compare::Kind;
-use crate::report::export::Exporter;
 use crate::report::figure::Drawing;
+use crate::report::gallery::Gallery;
 use crate::report::panel::{Panel, panels};
 use crate::report::{Report, View};
 use crate::stats::Bootstrap;
@@ -18,11 +18,11 @@ const DOT_BUDGET: usize = 12_000;
 struct Painter<'a> {
     report: &'a Report<'a>,
     bootstrap: Bootstrap,
-    exporter: Option<Exporter>,
+    gallery: &'a mut Gallery,
     every_size: bool,
 }
 
-pub fn section(report: &Report<'_>) -> Result<Section> {
+pub fn section(report: &Report<'_>, gallery: &mut Gallery) -> Result<Option<Section>> {
     let mut views: Vec<_> = report
         .views
         .iter()
@@ -39,15 +39,15 @@ pub fn section(report: &Report<'_>) -> Result<Section> {
             .1
             .retain(|panel| !report.views.iter().any(|view| drawn_in(view, panel.kind)));
     }
+    for (_, panels) in &mut views {
+        // The matrix says more than one figure a launch.
+        panels.retain(|panel| !panel.kind.shape.is_link_map() || panel.traces.len() > 1);
+    }
     views.retain(|(_, panels)| !panels.is_empty());
     let mut painter = Painter {
         report,
         bootstrap: Bootstrap::new(report.rules.seed, report.rules.resamples as usize),
-        exporter: report
-            .figure_folder
-            .clone()
-            .map(Exporter::new)
-            .transpose()?,
+        gallery,
         every_size: views
             .iter()
             .flat_map(|(_, panels)| panels)
@@ -62,22 +62,16 @@ pub fn section(report: &Report<'_>) -> Result<Section> {
             @for panel in panels { (painter.panel(panel)?) }
         }
     };
-    Ok(Section {
+    Ok((!views.is_empty()).then_some(Section {
         id: "figures",
         heading: "Figures",
         body,
-    })
+    }))
 }
 
 impl Painter<'_> {
     fn figure(&mut self, drawing: Drawing, shown: bool) -> Result<Markup> {
-        let figure = drawing.draw()?;
-        if let Some(exporter) = self.exporter.as_mut().filter(|_| shown) {
-            exporter.save(&figure)?;
-        }
-        Ok(
-            html! { figure hidden[!shown] aria-label=(figure.title) data-name=(words::slug(&figure.title, "-")) { (figure.inline()) } },
-        )
+        self.gallery.hang(&drawing.draw()?, shown)
     }
 
     fn panel(&mut self, panel: &Panel<'_>) -> Result<Markup> {

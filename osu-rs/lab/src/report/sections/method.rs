@@ -81,12 +81,20 @@ pub fn section(report: &Report<'_>) -> Section {
                 .for_each(|command| commands.push([side.label.clone(), command.clone()]));
         }
     }
+    let mut skipped = Grid::new(["", "left out of the suite", "why"]);
+    for side in sides {
+        for same in side.skipped.chunk_by(|a, b| a.reason == b.reason) {
+            let names: Vec<_> = same.iter().map(|one| one.benchmark.as_str()).collect();
+            skipped.push([side.label.clone(), names.join(", "), same[0].reason.clone()]);
+        }
+    }
     let body = html! {
         @if let Some(study) = &report.results.study {
             p { "A study of " (words::count(study.repetitions as usize, "repetition")) ", each of which ran every command once, in random order (seed " (study.seed) ")." }
         }
         (grid.html())
         @if !commands.is_empty() { div.commands { (commands.html()) } }
+        @if !skipped.is_empty() { (skipped.html()) }
         p.muted {
             "One launch is one observation, and outliers are kept. A ratio is the candidate's median over the baseline's; its interval is a 95% percentile bootstrap ("
             (rules.resamples) " resamples, seed " (rules.seed) "). A size is the same if that interval lies within ±" (rules.tolerance())

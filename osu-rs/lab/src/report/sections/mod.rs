@@ -2,7 +2,9 @@
 
 mod causes;
 mod figures;
+mod links;
 mod method;
+mod soak;
 #[cfg(target_os = "linux")]
 pub mod syscalls;
 mod verdict;
@@ -11,6 +13,7 @@ use anyhow::Result;
 use maud::Markup;
 
 use super::Report;
+use super::gallery::Gallery;
 
 pub struct Section {
     pub id: &'static str,
@@ -18,10 +21,20 @@ pub struct Section {
     pub body: Markup,
 }
 
+/// What the link maps and soak runs found, a line each.
+pub fn headlines(report: &Report<'_>) -> Vec<String> {
+    let maps = links::shown(report).into_iter().map(links::headline);
+    maps.chain(soak::shown(report).into_iter().map(soak::headline))
+        .collect()
+}
+
 pub fn all(report: &Report<'_>) -> Result<Vec<Section>> {
+    let gallery = &mut Gallery::new(report.figure_folder.clone())?;
     let sections = [
         Some(verdict::section(report)),
-        Some(figures::section(report)?),
+        links::section(report, gallery)?,
+        soak::section(report, gallery)?,
+        figures::section(report, gallery)?,
         causes::section(report),
         #[cfg(target_os = "linux")]
         syscalls::section(report)?,

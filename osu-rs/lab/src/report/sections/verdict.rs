@@ -18,8 +18,10 @@ pub fn section(report: &Report<'_>) -> Section {
             .filter(|view| !view.comparisons.is_empty())
     };
     let notes = report.notes();
+    let headlines = super::headlines(report);
     let body = html! {
-        @if judged().next().is_none() {
+        @for headline in &headlines { p.headline { (headline) } }
+        @if judged().next().is_none() && headlines.is_empty() {
             p.headline { "No verdict: there is one side, and nothing to compare it with." }
         }
         @for view in judged() {

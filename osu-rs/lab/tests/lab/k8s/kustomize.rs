@@ -29,6 +29,9 @@ const OVERLAYS: &[(&str, &[&str])] = &[
     ("latency-host-network", &["host-network"]),
     ("bandwidth-rdma", &["bandwidth", "rdma"]),
     ("bandwidth-efa", &["bandwidth", "efa"]),
+    ("train-step-cpu", &["train-step"]),
+    ("train-step-gpu", &["train-step", "gpu"]),
+    ("acceptance", &["acceptance"]),
 ];
 
 const NOTICE: &str = "# Generated from k8s/chart: see docs/kubernetes.md.\n";

@@ -1,0 +1,28 @@
+//! The checks as JUnit XML, which CI systems show as tests.
+
+use maud::{PreEscaped, html};
+
+use super::Case;
+use crate::words;
+
+pub fn xml(cases: &[Case]) -> String {
+    let failures = cases.iter().filter(|case| !case.faults.is_empty()).count();
+    let xml = html! {
+        (PreEscaped("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"))
+        testsuites tests=(cases.len()) failures=(failures) {
+            testsuite name="osu-lab check" tests=(cases.len()) failures=(failures) errors="0" skipped="0" {
+                @for case in cases {
+                    "\n"
+                    testcase classname=(case.group) name=(words::for_xml(&case.name)) {
+                        @if let Some(first) = case.faults.first() {
+                            failure message=(words::for_xml(first)) { @for fault in &case.faults { (words::for_xml(fault)) "\n" } }
+                        }
+                    }
+                }
+                "\n"
+            }
+        }
+        "\n"
+    };
+    xml.0
+}

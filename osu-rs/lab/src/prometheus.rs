@@ -1,0 +1,187 @@
+//! Results as Prometheus text, in base units. Launches and rounds of one kind become one sample.
+
+use std::collections::BTreeMap;
+
+use osu_model::metric;
+
+use crate::data::{Log, Shape};
+use crate::stats;
+
+/// How the values of one series become its sample.
+#[derive(Clone, Copy)]
+enum Pool {
+    Median,
+    Most,
+    Least,
+}
+
+/// A metric's name after `osu_`, its pooling and its help.
+type Gauge = (&'static str, Pool, &'static str);
+
+/// The figures of a row that are exported, each with the factor to its base unit.
+#[rustfmt::skip]
+const FIGURES: [(&str, f64, Gauge); 15] = [
+    (metric::LATENCY, 1e-6, ("latency_seconds", Pool::Median, "Mean latency; in a link map, that of the median link.")),
+    (metric::BANDWIDTH, 1e6, ("bandwidth_bytes_per_second", Pool::Median, "Bandwidth; in a link map, that of the median link.")),
+    (metric::MESSAGE_RATE, 1.0, ("messages_per_second", Pool::Median, "Message rate.")),
+    (metric::P50, 1e-6, ("p50_seconds", Pool::Median, "Median time of an iteration.")),
+    (metric::P99, 1e-6, ("p99_seconds", Pool::Median, "99th percentile of the time of an iteration.")),
+    (metric::MAX, 1e-6, ("max_seconds", Pool::Most, "Longest iteration.")),
+    (metric::STALL_SHARE, 0.01, ("stall_ratio", Pool::Most, "Share of the time that went to stalls.")),
+    (metric::OVERALL, 1e-6, ("overall_seconds", Pool::Median, "Mean time of a non-blocking operation with its computation.")),
+    (metric::OVERLAP, 0.01, ("overlap_ratio", Pool::Median, "Share of the communication that computation hides.")),
+    (metric::STEP, 1e-6, ("step_seconds", Pool::Median, "Mean time of a training step with simulated compute.")),
+    (metric::EXPOSED_COMMUNICATION, 1e-6, ("exposed_communication_seconds", Pool::Median, "Part of a training step that compute does not hide.")),
+    (metric::SCALING_EFFICIENCY, 0.01, ("scaling_efficiency_ratio", Pool::Median, "Share of a training step that is compute.")),
+    (metric::WORST_LATENCY, 1e-6, ("worst_link_latency_seconds", Pool::Most, "Latency of the worst link.")),
+    (metric::WORST_BANDWIDTH, 1e6, ("worst_link_bandwidth_bytes_per_second", Pool::Least, "Bandwidth of the worst link.")),
+    (metric::VALIDATION_PASSED, 1.0, ("validation_passed", Pool::Least, "1 if every checked byte was right.")),
+];
+const STARTED: Gauge = (
+    "run_timestamp_seconds",
+    Pool::Most,
+    "When the latest run began.",
+);
+const COMPLETE: Gauge = ("run_complete", Pool::Least, "1 if every run finished.");
+const WARNING: Gauge = (
+    "warning",
+    Pool::Most,
+    "1 for each cause that a run warned of.",
+);
+const FINDINGS: Gauge = (
+    "slow_findings",
+    Pool::Most,
+    "Slow links and nodes that a link map named.",
+);
+const SLOW_NODE: Gauge = (
+    "slow_node",
+    Pool::Most,
+    "1 for each node that a link map named.",
+);
+const SLOW_LINK: Gauge = (
+    "slow_link",
+    Pool::Most,
+    "1 for each pair of hosts between which a link map named a link.",
+);
+const CHECKS: Gauge = ("checks", Pool::Most, "Checks of osu-lab check, by result.");
+const PASSED: Gauge = ("check_passed", Pool::Least, "1 if every check passed.");
+
+/// By name: the gauge, and the values under each set of labels.
+#[derive(Default)]
+pub struct Exposition(BTreeMap<&'static str, (Gauge, BTreeMap<String, Vec<f64>>)>);
+
+fn shape_labels(shape: &Shape, size: Option<u64>) -> [(&'static str, String); 8] {
+    let settings: Vec<_> = shape
+        .settings
+        .iter()
+        .map(|(name, value)| format!("{name}={value}"))
+        .collect();
+    [
+        ("benchmark", Some(shape.benchmark.clone())),
+        ("datatype", shape.datatype.clone()),
+        ("options", shape.options.clone()),
+        (
+            if shape.is_link_map() { "class" } else { "pass" },
+            shape.pass.clone(),
+        ),
+        ("ranks", shape.ranks.map(|ranks| ranks.to_string())),
+        ("settings", Some(settings.join(","))),
+        ("size", size.map(|size| size.to_string())),
+        ("traced", shape.traced.then(|| "true".to_owned())),
+    ]
+    .map(|(name, value)| (name, value.unwrap_or_default()))
+}
+
+impl Exposition {
+    fn note(&mut self, gauge: Gauge, labels: &[(&str, String)], value: f64) {
+        let escape = |text: &str| {
+            text.replace('\\', r"\\")
+                .replace('"', "\\\"")
+                .replace('\n', r"\n")
+        };
+        // To Prometheus, an empty label is no label.
+        let stated = labels.iter().filter(|(_, value)| !value.is_empty());
+        let labels: Vec<_> = stated
+            .map(|(name, value)| format!("{name}=\"{}\"", escape(value)))
+            .collect();
+        let (_, series) = self.0.entry(gauge.0).or_insert((gauge, BTreeMap::new()));
+        series.entry(labels.join(",")).or_default().push(value);
+    }
+
+    pub fn add(&mut self, log: &Log) {
+        if !log.is_empty() {
+            self.note(COMPLETE, &[], log.failure_reports().next().is_none().into());
+        }
+        for table in &log.tables {
+            if let Some(run) = table.run.as_ref().filter(|run| run.time > 0.0) {
+                self.note(STARTED, &[], run.time.floor());
+            }
+            for warning in &table.warnings {
+                self.note(WARNING, &[("cause", warning.cause.clone())], 1.0);
+            }
+            for row in &table.rows {
+                let labels = shape_labels(&table.shape, row.size);
+                for (name, factor, gauge) in FIGURES {
+                    row.value(name)
+                        .into_iter()
+                        .for_each(|value| self.note(gauge, &labels, value * factor));
+                }
+                row.value(metric::SLOW_FINDINGS)
+                    .into_iter()
+                    .for_each(|count| self.note(FINDINGS, &[], count));
+            }
+        }
+        for (map, slow) in log
+            .maps
+            .iter()
+            .flat_map(|map| map.slow.iter().map(move |slow| (map, slow)))
+        {
+            let known = slow.ranks.iter().filter(|rank| **rank < map.places.ranks());
+            let hosts = known.map(|rank| map.places.host_name(*rank).to_owned());
+            match &slow.node {
+                Some(name) => self.note(SLOW_NODE, &[("node", name.clone())], 1.0),
+                None => self.note(
+                    SLOW_LINK,
+                    &Vec::from_iter(["from", "to"].into_iter().zip(hosts)),
+                    1.0,
+                ),
+            }
+        }
+    }
+
+    pub fn add_checks(&mut self, all: usize, failed: usize) {
+        self.note(
+            CHECKS,
+            &[("result", "passed".into())],
+            (all - failed) as f64,
+        );
+        self.note(CHECKS, &[("result", "failed".into())], failed as f64);
+        self.note(PASSED, &[], (failed == 0).into());
+    }
+
+    pub fn text(&self) -> String {
+        let mut text = String::new();
+        for ((name, pool, help), series) in self.0.values() {
+            text += &format!("# HELP osu_{name} {help}\n# TYPE osu_{name} gauge\n");
+            for (labels, values) in series {
+                let values = values.iter().copied();
+                let value = match pool {
+                    Pool::Median => stats::median_of(values),
+                    Pool::Most => values.reduce(f64::max),
+                    Pool::Least => values.reduce(f64::min),
+                };
+                // Twelve digits drop the binary noise that a change of unit leaves.
+                let value: f64 = format!("{:.11e}", value.unwrap_or(f64::NAN))
+                    .parse()
+                    .unwrap_or(f64::NAN);
+                let labels = if labels.is_empty() {
+                    String::new()
+                } else {
+                    format!("{{{labels}}}")
+                };
+                text += &format!("osu_{name}{labels} {value}\n");
+            }
+        }
+        text
+    }
+}

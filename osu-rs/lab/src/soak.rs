@@ -1,0 +1,207 @@
+//! A soak run over time: which figures drifted, and when it stalled.
+
+use std::collections::BTreeMap;
+
+use osu_model::metric;
+
+use crate::compare::higher_is_better;
+use crate::data::{Log, Row, Table};
+use crate::{stats, words};
+
+/// The start and the end of a run are this share of its rounds each.
+const END_SHARE: usize = 5;
+/// With fewer rounds, each end would be a single one.
+pub const FEWEST_ROUNDS: usize = 2 * END_SHARE;
+/// A smaller change is not called drift.
+pub const NOTABLE_DRIFT: f64 = 1.1;
+
+#[derive(Debug)]
+pub struct Soak {
+    pub source: String,
+    /// In seconds since 1970: when the first row and the last were finished.
+    pub span: [f64; 2],
+    pub courses: Vec<Course>,
+}
+
+/// One size of one table, round by round.
+#[derive(Debug)]
+pub struct Course {
+    /// Such as `latency · MPI_CHAR · 2 ranks at 8 B`.
+    pub title: String,
+    /// The median where the rows have it, since a stall moves the mean.
+    pub metric: &'static str,
+    /// Never empty.
+    pub samples: Vec<Sample>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Sample {
+    pub time: f64,
+    pub value: f64,
+    /// Only records and CSV tell of stalls.
+    pub stalls: Option<Stalls>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Stalls {
+    pub count: f64,
+    pub share_pct: f64,
+    pub longest_us: f64,
+}
+
+/// The medians at the two ends of a course.
+pub struct Drift {
+    pub ends: [f64; 2],
+    /// Above 1, the end is slower.
+    pub slowdown: f64,
+    /// Whether it is notable, and the middle halves of the two ends do not overlap.
+    pub is_clear: bool,
+}
+
+impl Soak {
+    /// One for each launch in the log that was a soak run.
+    pub fn all_in(log: &Log, wants_size: impl Fn(Option<u64>) -> bool) -> Vec<Self> {
+        let mut launches: BTreeMap<Option<u32>, Vec<Course>> = BTreeMap::new();
+        for table in log.tables.iter().filter(|table| table.is_soak()) {
+            launches
+                .entry(table.launch)
+                .or_default()
+                .extend(courses(table, &wants_size));
+        }
+        let soak = |courses: Vec<Course>| {
+            let times = || {
+                courses
+                    .iter()
+                    .flat_map(|course| &course.samples)
+                    .map(|sample| sample.time)
+            };
+            let span = [times().reduce(f64::min)?, times().reduce(f64::max)?];
+            Some(Self {
+                source: log.source.clone(),
+                span,
+                courses,
+            })
+        };
+        launches.into_values().filter_map(soak).collect()
+    }
+
+    pub fn rounds(&self) -> usize {
+        self.courses
+            .iter()
+            .map(|course| course.samples.len())
+            .max()
+            .unwrap_or(0)
+    }
+
+    /// The clear drifts first, and the larger first among those.
+    pub fn drifts(&self) -> Vec<(&Course, Drift)> {
+        let mut drifts: Vec<_> = self
+            .courses
+            .iter()
+            .filter_map(|course| Some((course, course.drift()?)))
+            .collect();
+        let size = |drift: &Drift| drift.slowdown.ln().abs();
+        drifts.sort_by(|(_, a), (_, b)| {
+            b.is_clear
+                .cmp(&a.is_clear)
+                .then(size(b).total_cmp(&size(a)))
+        });
+        drifts
+    }
+
+    /// The rows with stalls, from the longest stall down.
+    pub fn stalls(&self) -> Vec<(&Course, f64, Stalls)> {
+        let of_course = |course| {
+            let samples = Course::samples(course);
+            samples.filter_map(move |sample| {
+                Some((
+                    course,
+                    sample.time,
+                    sample.stalls.filter(|stalls| stalls.count > 0.0)?,
+                ))
+            })
+        };
+        let mut stalls: Vec<_> = self.courses.iter().flat_map(of_course).collect();
+        stalls.sort_by(|a, b| b.2.longest_us.total_cmp(&a.2.longest_us));
+        stalls
+    }
+}
+
+fn courses(table: &Table, wants_size: impl Fn(Option<u64>) -> bool) -> Vec<Course> {
+    let median = table.rows[0].value(metric::P50).map(|_| metric::P50);
+    let Some(name) = median.or(table.rows[0].main_metric()) else {
+        return Vec::new();
+    };
+    let stalls = |row: &Row| {
+        Some(Stalls {
+            count: row.value(metric::STALLS)?,
+            share_pct: row.value(metric::STALL_SHARE)?,
+            longest_us: row.value(metric::MAX)?,
+        })
+    };
+    let mut sizes: BTreeMap<Option<u64>, Vec<Sample>> = BTreeMap::new();
+    for row in table.rows.iter().filter(|row| wants_size(row.size)) {
+        if let (Some(time), Some(value)) = (
+            row.value(metric::TIME),
+            row.value(name).filter(|value| *value > 0.0),
+        ) {
+            sizes.entry(row.size).or_default().push(Sample {
+                time,
+                value,
+                stalls: stalls(row),
+            });
+        }
+    }
+    let course = |(size, samples): (Option<u64>, _)| Course {
+        title: table.shape.title()
+            + &size
+                .map(|size| format!(" at {}", words::size(size)))
+                .unwrap_or_default(),
+        metric: name,
+        samples,
+    };
+    sizes.into_iter().map(course).collect()
+}
+
+impl Course {
+    pub fn samples(&self) -> impl Iterator<Item = &Sample> {
+        self.samples.iter()
+    }
+
+    /// The values of the first rounds and of the last, each in ascending order.
+    fn ends(&self) -> [Vec<f64>; 2] {
+        let (samples, len) = (&self.samples, (self.samples.len() / END_SHARE).max(1));
+        [&samples[..len], &samples[samples.len() - len..]].map(|end| {
+            let mut values: Vec<f64> = end.iter().map(|sample| sample.value).collect();
+            values.sort_by(f64::total_cmp);
+            values
+        })
+    }
+
+    /// Turns a value into how many times slower it is than the first rounds.
+    pub fn against_start(&self) -> impl Fn(f64) -> f64 + use<> {
+        let (start, is_rate) = (
+            stats::median(&self.ends()[0]),
+            higher_is_better(self.metric),
+        );
+        move |value| {
+            if is_rate {
+                start / value
+            } else {
+                value / start
+            }
+        }
+    }
+
+    pub fn drift(&self) -> Option<Drift> {
+        let quartiles = |end: Vec<f64>| [0.25, 0.5, 0.75].map(|share| stats::quantile(&end, share));
+        let [first, last] = self.ends().map(quartiles);
+        let slowdown = self.against_start()(last[1]);
+        let are_apart = first[2] < last[0] || last[2] < first[0];
+        (self.samples.len() >= FEWEST_ROUNDS).then_some(Drift {
+            ends: [first[1], last[1]],
+            slowdown,
+            is_clear: are_apart && slowdown.max(1.0 / slowdown) >= NOTABLE_DRIFT,
+        })
+    }
+}

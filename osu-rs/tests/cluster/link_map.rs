@@ -1,0 +1,151 @@
+use std::collections::BTreeSet;
+
+use crate::support::{Finished, Record, osu};
+
+fn findings(job: &Finished) -> Vec<&str> {
+    let lines = job.stdout.lines().filter(|line| line.starts_with("slow "));
+    lines.map(|line| line.split(" (").next().unwrap()).collect()
+}
+
+/// Ranks that take turns on a core differ by themselves, so only a large factor is a finding here.
+fn map(flags: &str, delay: &str) -> Finished {
+    let job = osu(&format!(
+        "link-map --slow-factor 20 -m 8:64K --output record {flags}"
+    ));
+    job.ranks(5).spy("SPY_DELAY", delay).ok()
+}
+
+fn pairs(record: &Record, alone: bool) -> Vec<[u32; 2]> {
+    let lines = record.links.iter().filter(|line| line.alone == alone);
+    lines
+        .flat_map(|line| line.links().unwrap())
+        .map(|link| link.ends)
+        .collect()
+}
+
+#[test]
+fn a_healthy_job_measures_every_pair_once_and_names_nothing() {
+    let job = map("", "");
+    let record = Record::parse(&job.read("record"));
+    let pairs = pairs(&record, false);
+    assert_eq!(
+        [
+            pairs.len(),
+            BTreeSet::from_iter(&pairs).len(),
+            job.rows().len()
+        ],
+        [10; 3]
+    );
+    assert_eq!(record.map.as_ref().unwrap().rounds, 5);
+    assert_eq!(record.column("links").iter().sum::<f64>(), 10.0);
+    assert!(
+        findings(&job).is_empty() && job.stdout.contains("# No link is over 20 times"),
+        "{job}"
+    );
+}
+
+#[test]
+fn a_delayed_link_is_measured_again_alone_and_named() {
+    let job = map("", "1 3 10000");
+    assert_eq!(findings(&job), ["slow link: 1 3"], "{job}");
+    let record = Record::parse(&job.read("record"));
+    assert_eq!(
+        pairs(&record, true)
+            .iter()
+            .filter(|ends| **ends == [1, 3])
+            .count(),
+        3
+    );
+    assert!(record.column("worst_latency_us")[0] >= 10_000.0);
+    assert_eq!(record.slow[0].ranks, [1, 3]);
+}
+
+#[test]
+fn a_rank_whose_links_are_all_slow_is_named_as_a_node() {
+    let job = map("", "2 -1 10000");
+    let record = Record::parse(&job.read("record"));
+    assert_eq!(
+        findings(&job),
+        [format!("slow node: {}", record.run.ranks[2].host)],
+        "{job}"
+    );
+    assert_eq!(record.slow[0].ranks, [2]);
+}
+
+#[test]
+fn a_link_that_was_slow_only_once_is_cleared() {
+    let job = map("--pair-time 0.02", "1 3 30000 4");
+    assert!(pairs(&Record::parse(&job.read("record")), true).contains(&[1, 3]));
+    assert_eq!(findings(&job), [""; 0], "{job}");
+}
+
+#[test]
+fn a_slow_pair_gets_only_the_exchanges_that_fit_its_budget() {
+    let job = osu("link-map --pair-time 0.01")
+        .logged()
+        .spy("SPY_DELAY", "0 1 20000")
+        .ok();
+    let exchanges = "Send:8 Recv:8 Send:8 Recv:8 Send:4096 Recv:8 Send:8 Recv:4096 Send:8 ";
+    assert!(
+        job.sequence(0).starts_with(&format!("{exchanges}Ibarrier")),
+        "{}",
+        job.sequence(0)
+    );
+    job.warns(&["only one"]);
+}
+
+#[test]
+fn the_figures_are_half_a_round_trip_and_bytes_over_time() {
+    let record = osu("link-map -m 16:64K")
+        .spy("SPY_CLOCK", "Send=3 Recv=5")
+        .record();
+    let link = record.links[0].links().unwrap().next().unwrap();
+    assert_eq!((link.latency_us, link.bandwidth_mb_s), (4.0, 65536.0 / 8.0));
+}
+
+#[test]
+fn a_sample_and_csv() {
+    let job = osu("link-map --rounds 2 --slow-factor 20 -m 64K --format csv")
+        .ranks(6)
+        .spy("SPY_DELAY", "0 5 10000")
+        .ok();
+    assert_eq!(
+        job.stdout
+            .lines()
+            .filter(|line| line.contains(",ranks "))
+            .count(),
+        2 * 6,
+        "{job}"
+    );
+    assert!(
+        job.stderr.contains("slow link: 0 5 (") && job.stdout.contains(",slow_findings,1\n"),
+        "{job}"
+    );
+}
+
+#[test]
+fn a_dead_link_is_named_by_the_timeout() {
+    let job = osu("link-map --timeout 1")
+        .ranks(4)
+        .spy("SPY_DELAY", "1 2 100000000")
+        .run();
+    job.fails(&[
+        "rank 1: --timeout",
+        "rank 2 is stopped, or cannot be reached",
+    ]);
+}
+
+#[test]
+fn bad_flags_are_refused() {
+    for (flags, phrase) in [
+        ("--nodes", "two nodes"),
+        ("-m 4:8", "from 8"),
+        ("--slow-factor 1", "above 1"),
+        ("-i 5", "does not apply"),
+    ] {
+        osu(&format!("link-map {flags}"))
+            .run()
+            .refuses(2, &[phrase]);
+    }
+    osu("link-map").ranks(1).run().refuses(2, &["at least two"]);
+}

@@ -1,0 +1,9 @@
+//! The suite, soak runs, the link map, the training step and GPU buffers, on real MPI.
+
+mod gpu;
+mod link_map;
+mod soak;
+mod suite;
+#[path = "../support/mod.rs"]
+mod support;
+mod train_step;
