@@ -7,6 +7,7 @@ mod container;
 mod counters;
 mod cpu_list;
 mod description;
+mod detour;
 pub mod diagnosis;
 mod files;
 mod memory;
@@ -18,6 +19,7 @@ mod tuning;
 
 pub use counters::{Probe, Slow, Tally, Usage};
 pub use description::{Description, describe};
+pub use detour::{Detour, current_cpu};
 pub use memory::{MemoryRoom, memory_room};
 pub use single_copy::{Identity, single_copy_allowed};
 pub use topology::last_level_cache_bytes;

@@ -79,6 +79,8 @@ impl Draft {
     }
 
     pub fn finish(mut self) -> LinkMap {
+        // As in the job, what is healthy is settled before any link is measured again.
+        let in_rounds = links::summarize(&self.places, &self.links);
         for link in &mut self.links {
             self.alone
                 .get(&link.ends)
@@ -90,7 +92,7 @@ impl Draft {
         let limit = self.plan.slow_factor as f32;
         let mut blocks = BTreeMap::new();
         for &link in &self.links {
-            let healthy = classes[&self.places.class(link.ends)].healthy;
+            let healthy = in_rounds[&self.places.class(link.ends)].healthy;
             let late = Link {
                 bandwidth_mb_s: healthy.bandwidth_mb_s,
                 ..link

@@ -93,19 +93,16 @@ impl Soak {
             .unwrap_or(0)
     }
 
-    /// The clear drifts first, and the larger first among those.
+    /// The clear drifts first; among those, slowdowns first, and then the larger.
     pub fn drifts(&self) -> Vec<(&Course, Drift)> {
         let mut drifts: Vec<_> = self
             .courses
             .iter()
             .filter_map(|course| Some((course, course.drift()?)))
             .collect();
+        let kind = |drift: &Drift| (drift.is_clear, drift.is_clear && drift.slowdown > 1.0);
         let size = |drift: &Drift| drift.slowdown.ln().abs();
-        drifts.sort_by(|(_, a), (_, b)| {
-            b.is_clear
-                .cmp(&a.is_clear)
-                .then(size(b).total_cmp(&size(a)))
-        });
+        drifts.sort_by(|(_, a), (_, b)| kind(b).cmp(&kind(a)).then(size(b).total_cmp(&size(a))));
         drifts
     }
 

@@ -16,18 +16,34 @@ fn keeps(now: &Value, saved: &Value) -> bool {
     }
 }
 
-#[test]
-fn version_1_loses_no_field() {
-    let mut lines = Vec::new();
-    for saved in include_str!("fixtures/record-v1.jsonl").lines() {
+fn read_whole(record: &str) -> Vec<Line> {
+    let read = |saved: &str| {
         let line = Line::from_json(saved).unwrap();
         let [now, saved] =
             [line.to_json().as_str(), saved].map(|text| text.parse::<Value>().unwrap());
         assert!(keeps(&now, &saved), "{now}\nlost part of\n{saved}");
-        lines.push(line);
-    }
+        line
+    };
+    record.lines().map(read).collect()
+}
+
+#[test]
+fn version_1_loses_no_field() {
+    let lines = read_whole(include_str!("fixtures/record-v1.jsonl"));
     assert!(matches!(&lines[0], Line::Run(run) if run.format_version == 1 && run.ranks.len() == 2));
     assert!(
         matches!(lines.last(), Some(Line::End(end)) if end.status == Status::Complete && end.rows == 4)
     );
+}
+
+/// A soak run of the suite with a link map, on a stand-in GPU, that SIGTERM ended.
+#[test]
+fn version_1_of_the_cluster_checks_loses_no_field() {
+    let lines = read_whole(include_str!("fixtures/record-v1-cluster.jsonl"));
+    assert!(
+        lines
+            .iter()
+            .any(|line| matches!(line, Line::Slow(slow) if slow.ranks == [0, 2]))
+    );
+    assert!(matches!(lines.last(), Some(Line::End(end)) if end.stopped_by.is_some()));
 }

@@ -70,19 +70,22 @@ pub fn mismatch(launch: &Launch, world_size: u32, library: &str) -> Option<Strin
     ))
 }
 
-/// The remedy for a launch under which Open MPI usually aborts in `MPI_Init`, before [`mismatch`]
+/// The remedy for a launch under which Open MPI 4 or Intel MPI usually aborts in `MPI_Init`, before [`mismatch`]
 /// can speak. It is no refusal, because a site's own build may have the older interfaces.
 pub fn start_up_hint(
     launch: &Launch,
     library: &str,
     is_set: impl Fn(&str) -> bool,
 ) -> Option<String> {
-    if !library.starts_with("Open MPI 4") || launch.rank > 0 || is_set("PMIX_RANK") {
-        return None;
-    }
+    let needs_pmix = library.starts_with("Open MPI 4") && !is_set("PMIX_RANK");
+    let needs_pmi = (needs_pmix || library.starts_with("Intel")) && !is_set("PMI_FD");
     let (lack, remedy) = match launch.launcher {
-        "slurm" => ("srun offers no PMIx", "srun --mpi=pmix"),
-        "flux" if !is_set("PMI_FD") => ("Flux offers no PMI", "flux run -o pmi=simple"),
+        _ if launch.rank > 0 => return None,
+        "slurm" if needs_pmix => ("srun offers no PMIx", "srun --mpi=pmix"),
+        "slurm" if needs_pmi && !is_set("I_MPI_PMI_LIBRARY") => {
+            ("srun offers no PMI-2", "srun --mpi=pmi2")
+        }
+        "flux" if needs_pmi => ("Flux offers no PMI", "flux run -o pmi=simple"),
         _ => return None,
     };
     Some(format!(
@@ -121,7 +124,7 @@ mod tests {
     }
 
     #[test]
-    fn open_mpi_4_gets_its_remedy_before_it_can_abort() {
+    fn a_library_gets_its_remedy_before_it_can_abort() {
         let srun = Launch::from_variables(|name| name.starts_with("SLURM").then(|| "0".to_owned()))
             .unwrap();
         assert!(
@@ -134,6 +137,13 @@ mod tests {
             None
         );
         assert_eq!(start_up_hint(&srun, "MPICH 4.0.2", |_| false), None);
+        let intel = |variable| {
+            start_up_hint(&srun, "Intel(R) MPI Library 2021.18", |name| {
+                name == variable
+            })
+        };
+        assert!(intel("").unwrap().ends_with("srun --mpi=pmi2"));
+        assert_eq!(intel("PMI_FD"), None);
     }
 
     #[test]

@@ -19,8 +19,10 @@
   const spreads = () => all(".spread figure").filter((figure) => figure.offsetHeight > 0).map((figure) => figure.ariaLabel);
   seen.spreadBefore = spreads();
   const select = document.querySelector(".spread select");
-  select.selectedIndex = 0;
-  select.dispatchEvent(new Event("change"));
+  if (select) {
+    select.selectedIndex = 0;
+    select.dispatchEvent(new Event("change"));
+  }
   seen.spreadAfter = spreads();
 
   seen.downloads = [];

@@ -20,7 +20,7 @@ fn two_sides() -> Scratch {
 }
 
 /// What `probe.js` finds in the page, in a Chromium that can reach no host.
-fn probe(scratch: &Scratch, page: &str) -> Value {
+pub fn probe(scratch: &Scratch, page: &str) -> Value {
     let page = scratch.read(page).replace(
         "</body>",
         &format!("<script>{}</script></body>", include_str!("probe.js")),

@@ -142,6 +142,58 @@ pub fn record(latency: f64) -> Vec<Value> {
     ]
 }
 
+/// The record of a link map of one rank a host, in which the links of rank 1 take `latency` µs and
+/// the others 2. The host of rank 1 has this `name`.
+pub fn link_map(ranks: u32, name: &str, latency: f64) -> Vec<Value> {
+    let host = |rank| {
+        if rank == 1 {
+            name.to_owned()
+        } else {
+            format!("n{rank}")
+        }
+    };
+    let places: Vec<_> = (0..ranks)
+        .map(|rank| json!({"rank": rank, "node": rank, "host": host(rank)}))
+        .collect();
+    let mut lines = vec![
+        json!({"type": "run", "format_version": 1, "time": 1.7e9, "ranks": places}),
+        json!({"type": "link_map", "ranks": Vec::from_iter(0..ranks), "rounds": (ranks - 1) | 1, "slow_factor": 2}),
+    ];
+    lines.extend((1..ranks).map(|second| {
+        let latencies: Vec<_> = (0..second).map(|first| if first == 1 || second == 1 { latency } else { 2.0 }).collect();
+        json!({
+            "type": "links", "first": Vec::from_iter(0..second), "second": vec![second; second as usize],
+            "latency_us": latencies, "bandwidth_mb_s": vec![1000; second as usize],
+        })
+    }));
+    let slow = (latency > 4.0).then(
+        || json!({"type": "slow", "node": name, "ranks": [1], "evidence": "(all its links)"}),
+    );
+    let metrics = json!({"latency_us": 2, "worst_latency_us": latency, "bandwidth_mb_s": 1000, "slow_findings": slow.iter().len()});
+    lines.push(json!({"type": "table", "table": 1, "benchmark": "link_map", "pass": "other-node"}));
+    lines.push(json!({"type": "row", "table": 1, "metrics": metrics}));
+    lines.extend(slow);
+    lines.push(json!({"type": "end", "status": "complete", "rows": 1}));
+    lines
+}
+
+/// The record of a soak run with a round a minute, from each round's median. Round 3 stalls.
+pub fn soak(medians: impl IntoIterator<Item = f64>) -> Vec<Value> {
+    let mut lines = vec![record(0.0).remove(0)];
+    for (round, median) in (1..).zip(medians) {
+        let stalls = u32::from(round == 3);
+        let metrics = json!({
+            "latency_us": median, "p50_us": median, "unix_time_s": 1.8e9 + 60.0 * f64::from(round),
+            "stalls": stalls, "stall_share_pct": 40 * stalls, "max_us": median + f64::from(5000 * stalls),
+        });
+        lines
+            .push(json!({"type": "table", "table": round, "round": round, "benchmark": "latency"}));
+        lines.push(json!({"type": "row", "table": round, "size": 8, "metrics": metrics}));
+    }
+    lines.push(json!({"type": "end", "status": "complete", "rows": lines.len() / 2}));
+    lines
+}
+
 pub fn json_lines(lines: &[Value]) -> String {
     lines.iter().map(|line| format!("{line}\n")).collect()
 }

@@ -69,7 +69,7 @@ impl Benchmark for TrainStep {
         let [compute_ms, cycle_ms] =
             [compute, training.cycle_time].map(|time| time.as_nanos() as f64 / 1e6);
         let below_title = format!(
-            "# Model: {name}, {} parameters in {} tensors, on {} ranks\n\
+            "# Model: {name}, {} parameters in {} tensors. Ranks: {}\n\
              # The compute is simulated: {compute_ms} ms a step, in which no rank computes.\n\
              # Fusion: up to {} bytes, every {cycle_ms} ms\n",
             model

@@ -5,6 +5,7 @@ mod pair;
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
+use osu_host::Detour;
 use osu_model::links::{self, Link, Places, Schedule, Verdict};
 use osu_model::record::{Line, LinkMap, Links, Warning};
 use pair::Probe;
@@ -169,6 +170,13 @@ impl<'a> Survey<'a> {
         let alone = |asked: Option<[u32; 2]>| {
             let ends = self.control.decide(|| asked)?;
             let own = ends.iter().position(|end| *end == self.rank);
+            // Unbound ranks that wake up together often land on one CPU, which is no fault of the link.
+            let cpu = osu_host::current_cpu().filter(|_| own == Some(0));
+            let taken = usize::try_from(self.control.most(cpu.map_or(-1, |cpu| cpu as i32)));
+            let _detour = taken
+                .ok()
+                .filter(|_| own == Some(1))
+                .and_then(Detour::around);
             Some(self.meet(own.map(|own| ends[1 - own])))
         };
         if !self.control.is_root() {

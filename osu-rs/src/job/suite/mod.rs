@@ -144,7 +144,7 @@ impl Suite<'_> {
             .flatten()
             .filter(|reached| **reached <= asked);
         output.remark(&format!(
-            "ran {} benchmarks; the medians of {} of their {} rows are known to {asked}%",
+            "benchmarks run: {}; rows whose median is known to {asked}%: {} of {}",
             self.members.len(),
             precise.count(),
             recorder.precisions.len()
