@@ -6,6 +6,7 @@ use std::ffi::OsString;
 use clap::error::ErrorKind;
 use clap::parser::ValueSource;
 use clap::{ArgMatches, Command, CommandFactory, FromArgMatches};
+use osu_model::catalog::Family;
 
 use super::Subject;
 use super::options::Options;
@@ -72,9 +73,15 @@ impl Request {
 /// The command line of one benchmark, with the flags that it does not take hidden.
 fn command(subject: Subject) -> Command {
     let (spec, (about, defaults)) = (subject.spec(), subject.description());
+    // Only OMB's benchmarks are installed under names of their own.
+    let joint = if spec.entry().family == Family::Cluster {
+        ' '
+    } else {
+        '-'
+    };
     let command = Options::command()
         .no_binary_name(true)
-        .bin_name(format!("osu-{}", spec.name.replace('_', "-")))
+        .bin_name(format!("osu{joint}{}", spec.name.replace('_', "-")))
         .about(about)
         .long_about(None)
         .after_help(defaults);

@@ -22,3 +22,17 @@ __attribute__((constructor)) static void note_standard_output(void)
 {
     osu_stdout_was_closed = fcntl(1, F_GETFD) == -1;
 }
+
+/* Whether the ranks can have a window at all. Where no transport offers one, the error is fatal
+ * unless it is asked for. */
+int osu_has_windows(MPI_Comm comm, int allocated)
+{
+    static char memory[16];
+    void *start;
+    MPI_Win window;
+    MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+    int code = allocated ? MPI_Win_allocate(sizeof memory, 1, MPI_INFO_NULL, comm, &start, &window)
+                         : MPI_Win_create(memory, sizeof memory, 1, MPI_INFO_NULL, comm, &window);
+    MPI_Comm_set_errhandler(comm, MPI_ERRORS_ARE_FATAL);
+    return code == MPI_SUCCESS && MPI_Win_free(&window) == MPI_SUCCESS;
+}

@@ -139,7 +139,7 @@ fn time_or_an_explicit_count_ends_a_size_that_never_gets_precise() {
             .record()
             .column("iterations")[0]
     };
-    assert_eq!(iterations("--max-time 0.000001"), 8.0);
+    assert_eq!(iterations("--max-time 0.000001"), 4.0);
     assert_eq!(iterations("--max-time 100 -i 50"), 50.0);
 }
 

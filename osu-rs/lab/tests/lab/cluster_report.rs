@@ -121,7 +121,7 @@ fn the_rounds_of_a_soak_run_are_one_launch_in_every_format() {
             .lab(&format!("compare --format csv a={file} b={file}"))
             .exits(0);
         assert_eq!(
-            compared.columns("baseline_launches baseline_median"),
+            compared.columns("n_baseline median_baseline"),
             ["1 2"],
             "{file}"
         );

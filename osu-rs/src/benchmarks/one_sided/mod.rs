@@ -194,12 +194,7 @@ impl Benchmark for OneSided {
         spec.with_fixed_addresses()
     }
 
-    fn set_up(
-        &self,
-        options: &Options,
-        _site: &Site,
-        _control: &Control,
-    ) -> Result<Setup, Failure> {
+    fn set_up(&self, options: &Options, site: &Site, control: &Control) -> Result<Setup, Failure> {
         let (kind, synchronization) = (self.window_kind(options), self.synchronization(options));
         if self.pattern == Pattern::BothWays && !synchronization.is_active() {
             return Err(Failure::Usage(format!(
@@ -209,6 +204,21 @@ impl Benchmark for OneSided {
         }
         if kind == WindowKind::Allocate {
             self.check_allocated(options).map_err(Failure::Usage)?;
+        }
+        // The library's own error would end the rest of the suite too.
+        if options.in_suite {
+            let lacks_windows = !RemoteWindow::is_possible(site.comm, kind == WindowKind::Allocate);
+            if control.most(lacks_windows.into()) > 0 {
+                let remedy = if site.library.starts_with("Open MPI 4") {
+                    "; over TCP, it needs --mca osc pt2pt"
+                } else {
+                    ""
+                };
+                return Err(Failure::Run(format!(
+                    "{} cannot make a window between these ranks{remedy}",
+                    site.library
+                )));
+            }
         }
         let (kind, synchronization) = (kind.call(), synchronization.calls());
         let setup = Setup {

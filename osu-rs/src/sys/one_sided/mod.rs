@@ -11,6 +11,7 @@ use super::{Comm, Message, succeed};
 unsafe extern "C" {
     safe static OSU_LOCK_SHARED: c_int;
     safe static OSU_LOCK_EXCLUSIVE: c_int;
+    fn osu_has_windows(comm: ffi::MPI_Comm, allocated: c_int) -> c_int;
 }
 
 /// Makes a call that takes handles and numbers only.
@@ -52,6 +53,12 @@ pub struct RemoteWindow {
 }
 
 impl RemoteWindow {
+    /// Tries to make one, from the library's memory or from ours. All ranks call this together.
+    pub fn is_possible(comm: Comm, allocated: bool) -> bool {
+        // SAFETY: the communicator is valid, and the trial touches no memory of ours.
+        unsafe { osu_has_windows(comm.raw, allocated.into()) != 0 }
+    }
+
     pub fn new(comm: Comm, exposure: Exposure) -> Self {
         assert_eq!(comm.size, 2, "a window is for two ranks");
         let (start, len) = match &exposure {
