@@ -123,7 +123,7 @@ fn the_whole_suite_validates_on_device_memory() {
         .iter()
         .filter(|table| table.datatype.is_some())
         .collect();
-    assert!(sized.len() >= 58 && sized.iter().all(|table| table.settings["buffers"] == "D D"));
+    assert!(sized.len() >= 57 && sized.iter().all(|table| table.settings["buffers"] == "D D"));
     let passed = record
         .rows
         .iter()

@@ -15,18 +15,12 @@ const FAMILIES: [(&str, Family); 6] = [
     ("one_sided", Family::OneSided),
 ];
 
-/// Library, benchmark, and a variable that avoids the fault. C OMB fails in the same way.
-const FAULTS: [(&str, &str, Option<&str>); 5] = [
-    (
-        "MPICH 4.0",
-        "gather_persistent",
-        Some("MPIR_CVAR_IGATHER_INTRA_ALGORITHM"),
-    ),
-    (
-        "MPICH 4.0",
-        "scatter_persistent",
-        Some("MPIR_CVAR_ISCATTER_INTRA_ALGORITHM"),
-    ),
+/// Library, benchmark, and a setting that avoids the fault. Plain C programs fail in the same way.
+#[rustfmt::skip]
+const FAULTS: [(&str, &str, Option<[&str; 2]>); 6] = [
+    ("MPICH 4.0", "allgather_persistent", Some(["MPIR_CVAR_IALLGATHER_INTRA_ALGORITHM", "tsp_ring"])),
+    ("MPICH 4.0", "gather_persistent", Some(["MPIR_CVAR_IGATHER_INTRA_ALGORITHM", "tsp_tree"])),
+    ("MPICH 4.0", "scatter_persistent", Some(["MPIR_CVAR_ISCATTER_INTRA_ALGORITHM", "tsp_tree"])),
     ("Intel(R) MPI Library 2021", "allgather_persistent", None),
     ("Intel(R) MPI Library 2021", "gather_persistent", None),
     ("Intel(R) MPI Library 2021", "scatter_persistent", None),
@@ -74,12 +68,12 @@ pub fn admit(benchmark: &dyn Benchmark, options: &Options, site: &Site) -> Resul
         return Err(Failure::Usage(format!("it needs {required}")));
     }
     let fault = FAULTS.iter().find(|(library, name, remedy)| {
-        let is_avoided = remedy.is_some_and(|variable| std::env::var_os(variable).is_some());
+        let is_avoided = remedy.is_some_and(|[variable, _]| std::env::var_os(variable).is_some());
         site.library.starts_with(library) && *name == entry.name && !is_avoided
     });
     fault.map_or(Ok(()), |(_, _, remedy)| {
-        let remedy = remedy.map_or(String::new(), |variable| {
-            format!(", unless {variable}=tsp_tree is set")
+        let remedy = remedy.map_or(String::new(), |[variable, value]| {
+            format!(", unless {variable}={value} is set")
         });
         Err(Failure::Run(format!(
             "it fails on {}{remedy}",

@@ -48,7 +48,8 @@ static struct block *block_of(const void *address, size_t len)
 {
     const char *start = address;
     for (struct block *block = blocks; block < blocks + MOST; block++)
-        if (block->address && start >= block->address && start + len <= block->address + block->len)
+        if (block->address && start >= block->address && len <= block->len &&
+            (size_t)(start - block->address) <= block->len - len && address != MPI_IN_PLACE)
             return block;
     return NULL;
 }
