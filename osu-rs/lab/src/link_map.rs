@@ -1,6 +1,6 @@
 //! A link map from a record, boiled down to what a page can show, however large it is.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use osu_model::links::{self, Class, Link, Places, Schedule, Summary};
 use osu_model::record::{self, Links, Run, Slow};
@@ -37,7 +37,7 @@ pub struct Worst {
     pub link: Link,
     /// How many times worse it is than the healthy links of its class.
     pub factor: f32,
-    /// Whether that counts as slow.
+    /// Whether that counts as slow, and is confirmed: measured alone, or part of a slow node.
     pub is_slow: bool,
 }
 
@@ -90,6 +90,11 @@ impl Draft {
         let classes = links::summarize(&self.places, &self.links);
         let block_len = self.plan.ranks.len().div_ceil(MOST_BLOCKS).max(1);
         let limit = self.plan.slow_factor as f32;
+        let nodes = self.slow.iter().filter(|slow| slow.node.is_some());
+        let named: HashSet<u32> = nodes.flat_map(|slow| slow.ranks.clone()).collect();
+        let is_confirmed = |link: &Link| {
+            self.alone.contains_key(&link.ends) || link.ends.iter().any(|rank| named.contains(rank))
+        };
         let mut blocks = BTreeMap::new();
         for &link in &self.links {
             let healthy = in_rounds[&self.places.class(link.ends)].healthy;
@@ -102,12 +107,12 @@ impl Draft {
                 Worst {
                     link,
                     factor: link.latency_us / healthy.latency_us,
-                    is_slow: healthy.slowdown(&late) > limit,
+                    is_slow: healthy.slowdown(&late) > limit && is_confirmed(&link),
                 },
                 Worst {
                     link,
                     factor: narrow,
-                    is_slow: narrow > limit,
+                    is_slow: narrow > limit && is_confirmed(&link),
                 },
             ];
             let mut place = link

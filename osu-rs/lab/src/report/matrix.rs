@@ -9,7 +9,8 @@ use crate::words;
 const LEFT: usize = 200;
 const TOP: usize = 100;
 const MOST_SIDE: usize = 896;
-const MOST_LABELS: usize = 16;
+/// Ranks of five digits need this much room.
+const LABEL_WIDTH: usize = 64;
 /// Healthy links are blue and slow ones orange, which no common colour blindness confuses.
 const COLOURS: [&str; 5] = ["#e3edf5", "#b3d3ea", "#6fabd6", "#e69f00", "#a83c00"];
 /// Below these factors, a link that is not slow gets the first colour and the second.
@@ -73,7 +74,7 @@ pub fn draw(map: &LinkMap, measure: Measure) -> Figure {
         firsts
             .iter()
             .enumerate()
-            .step_by(firsts.len().div_ceil(MOST_LABELS).max(1))
+            .step_by(LABEL_WIDTH.div_ceil(cell))
     };
     let has_hosts = firsts
         .iter()
@@ -88,7 +89,7 @@ pub fn draw(map: &LinkMap, measure: Measure) -> Figure {
     let legend = [
         format!("under {}×", STEPS[0]),
         format!("under {}×", STEPS[1]),
-        "above".to_owned(),
+        "more".to_owned(),
         format!("slow: {limit}×"),
         format!("slow: {}×", GRAVE * limit),
     ];

@@ -34,7 +34,7 @@ pub fn run(options: &Options, site: &Site, control: &Control) -> Result<(), Fail
     measuring::in_rounds(options, site, control, |recorder, _| {
         if options.timeout.is_none() {
             // Rank 0 is silent while it judges the links.
-            let judging = Duration::from_micros(2 * survey.schedule.pairs() as u64);
+            let judging = Duration::from_micros(5 * survey.schedule.pairs() as u64);
             let timeout = DEFAULT_TIMEOUT.max(options.links.pair_time * 10) + judging;
             progress::watch(Duration::from_secs(timeout.as_secs()), site.comm.rank);
         }
@@ -218,7 +218,7 @@ impl<'a> Survey<'a> {
         let mut warnings = Vec::new();
         if verdict.unconfirmed > 0 {
             let message = format!(
-                "{} more links looked slow, but time ran out before they were measured alone; map fewer ranks, or raise --pair-time",
+                "{} more links looked slow, but time ran out before they were measured alone; if the pairs of a round contend for the network, raise --slow-factor",
                 verdict.unconfirmed
             );
             warnings.push(Warning::new("unconfirmed_links", message));

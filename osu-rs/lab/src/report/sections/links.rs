@@ -115,7 +115,7 @@ fn panel(map: &LinkMap, gallery: &mut Gallery) -> Result<Markup> {
         } }
         (classes.html())
         p.muted {
-            "Each link is held against the healthy ones of its class, at the best of its measurements. "
+            "Each link is held against the healthy ones of its class, at the best of its measurements. Only what was confirmed is orange. "
             @if map.block_len > 1 { "A cell shows the worst link between two groups of " (map.block_len) " ranks. " }
             @if map.plan.sampled { "The map is a sample: white cells were not measured." }
         }
