@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::Parser;
+use osu_model::record::Warning;
 
 pub use super::choices::{
     Accelerator, BufferNum, Format, Fresh, PlotFormat, Synchronization, WindowKind,
@@ -206,6 +207,11 @@ impl Options {
     pub fn uses_gpu(&self) -> bool {
         let is_managed = |word: &String| Memory::named(word).is_some_and(Memory::is_managed);
         self.accelerator.is_some() || self.placement.iter().any(is_managed)
+    }
+
+    pub fn idle_warnings(&self, name: &str) -> Vec<Warning> {
+        let warning = |flag| Warning::new("no_effect", format!("{flag} has no effect on {name}"));
+        self.idle.iter().map(warning).collect()
     }
 
     pub fn window_size(&self) -> u32 {

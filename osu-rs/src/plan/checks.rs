@@ -5,12 +5,8 @@ use crate::cli::options::{Format, Fresh};
 
 impl Plan<'_> {
     pub(super) fn check_flags(&mut self) -> Result<(), String> {
-        for flag in self.options.idle.clone() {
-            self.warn(
-                "no_effect",
-                format!("{flag} has no effect on {}", self.spec.name),
-            );
-        }
+        self.warnings
+            .extend(self.options.idle_warnings(self.spec.name));
         if self.options.vary_window
             && !self.options.tail_lat.is_empty()
             && self.options.format == Format::Table

@@ -139,6 +139,7 @@ fn a_dead_link_is_named_by_the_timeout() {
 fn bad_flags_are_refused() {
     for (flags, phrase) in [
         ("--nodes", "two nodes"),
+        ("D D", "host memory"),
         ("-m 4:8", "from 8"),
         ("--slow-factor 1", "above 1"),
         ("-i 5", "does not apply"),
@@ -147,5 +148,8 @@ fn bad_flags_are_refused() {
             .run()
             .refuses(2, &[phrase]);
     }
+    osu("link-map -d cuda")
+        .ok()
+        .warns(&["-d/--accelerator has no effect"]);
     osu("link-map").ranks(1).run().refuses(2, &["at least two"]);
 }

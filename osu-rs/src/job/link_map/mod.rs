@@ -19,7 +19,7 @@ pub const SPEC: Spec = Spec {
     name: "link_map",
     ranks: Ranks::AtLeastTwo,
     flags: Flags::SIZES.union(Flags::FULL).union(Flags::LINKS),
-    idle_flags: Flags::DEVICE,
+    idle_flags: Flags::DEVICE.union(Flags::SAMPLING),
     ..Spec::LATENCY
 };
 
@@ -30,6 +30,11 @@ const FEWEST_SECOND_LOOKS: u32 = 300;
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 
 pub fn run(options: &Options, site: &Site, control: &Control) -> Result<(), Failure> {
+    if let Some(word) = options.placement.first() {
+        return Err(Failure::Usage(format!(
+            "unexpected argument '{word}': a link map uses host memory"
+        )));
+    }
     let survey = Survey::new(options, options.message_size, site, control)?;
     measuring::in_rounds(options, site, control, |recorder, _| {
         if options.timeout.is_none() {
@@ -38,6 +43,7 @@ pub fn run(options: &Options, site: &Site, control: &Control) -> Result<(), Fail
             let timeout = DEFAULT_TIMEOUT.max(options.links.pair_time * 10) + judging;
             progress::watch(Duration::from_secs(timeout.as_secs()), site.comm.rank);
         }
+        control.decide(|| recorder.warn(&options.idle_warnings(SPEC.name)))?;
         survey.run(recorder)
     })
 }

@@ -2,8 +2,9 @@
 
 use osu_model::catalog::{self, Entry, Family};
 
-use crate::benchmarks::{self, Benchmark, Flags, Site, Spec};
+use crate::benchmarks::{self, Benchmark, Flags, Site, Sizes, Spec};
 use crate::cli::options::Options;
+use crate::data::Datatype;
 use crate::failure::Failure;
 
 const FAMILIES: [(&str, Family); 6] = [
@@ -67,6 +68,12 @@ pub fn admit(benchmark: &dyn Benchmark, options: &Options, site: &Site) -> Resul
     if let Some(required) = benchmark.spec().ranks.unmet(site.comm.size) {
         return Err(Failure::Usage(format!("it needs {required}")));
     }
+    if meets_ucx_atomics(benchmark.spec(), options, site) {
+        return Err(Failure::Run(format!(
+            "between hosts, the UCX component of {} cannot do it on MPI_CHAR; use -T mpi_int",
+            site.library
+        )));
+    }
     let fault = FAULTS.iter().find(|(library, name, remedy)| {
         let is_avoided = remedy.is_some_and(|[variable, _]| std::env::var_os(variable).is_some());
         site.library.starts_with(library) && *name == entry.name && !is_avoided
@@ -80,6 +87,15 @@ pub fn admit(benchmark: &dyn Benchmark, options: &Options, site: &Site) -> Resul
             site.library
         )))
     })
+}
+
+/// UCX has no atomics of one byte. Open MPI 4 then reports success, and has done nothing.
+fn meets_ucx_atomics(spec: Spec, options: &Options, site: &Site) -> bool {
+    spec.sizes == Sizes::OneElement
+        && options.datatypes(spec.datatype).contains(&Datatype::Char)
+        && site.library.starts_with("Open MPI 4")
+        && site.hosts.iter().any(|host| *host > 0)
+        && osu_host::loaded_library("mca_osc_ucx").is_some()
 }
 
 /// The suite's flags, less those that the benchmark does not take.
