@@ -110,7 +110,7 @@ scenario_nightly() {
         kubectl create job tonight-launcher --from cronjob/osu-nightly >/dev/null
         launcher_ends tonight $phase
         says 'ok .* has no slow link or node'
-        kubectl delete job tonight-launcher --cascade foreground >/dev/null
+        kubectl delete job tonight-launcher --cascade=foreground >/dev/null
         kubectl delete --kustomize nightly >/dev/null
         sed -i 's/^max = 1000$/max = 0.001/' nightly/limits.toml
     done
