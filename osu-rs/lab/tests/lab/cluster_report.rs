@@ -122,7 +122,7 @@ fn the_rounds_of_a_soak_run_are_one_launch_in_every_format() {
             .exits(0);
         assert_eq!(
             compared.columns("n_baseline median_baseline"),
-            ["1 2"],
+            ["1 2.0"],
             "{file}"
         );
     }
