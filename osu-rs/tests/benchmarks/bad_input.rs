@@ -1,5 +1,7 @@
 //! Each family refuses what it cannot honour: once, by name, and before any output.
 
+use test_needs::need;
+
 use crate::support::{IS_MPI_4, mpirun, osu};
 
 #[test]
@@ -133,6 +135,7 @@ fn hello_does_not_greet_under_another_mpis_launcher() {
     } else {
         "mpirun.mpich"
     };
+    need!(program(other));
     osu("hello")
         .launcher(Some(other))
         .run()

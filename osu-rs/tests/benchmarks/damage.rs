@@ -25,7 +25,9 @@ fn one_wrong_bit_fails() {
         ("acc_latency", 2, "0 64 3 17", 1),
         ("get_acc_latency", 2, "0 64 3 17", 0),
     ];
-    cases.extend(IS_MPI_4.then_some(("partitioned_latency", 2, "1 64 3 60", 1)));
+    cases.extend(
+        test_needs::that("MPI 4", *IS_MPI_4).map(|()| ("partitioned_latency", 2, "1 64 3 60", 1)),
+    );
     for (arguments, ranks, damage, rank) in cases {
         let job = osu(&format!("{arguments} -m 64:128 -i 1 -x 0 -clog:log")).ranks(ranks);
         let job = job.spy("SPY_DAMAGE", damage).spy("SPY_HOSTS", "abcd").run();

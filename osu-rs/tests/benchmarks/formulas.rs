@@ -137,6 +137,7 @@ fn overlap_is_the_share_of_the_pure_time_that_computing_hides() {
 #[test]
 fn partitioned_overlap_is_one_way_and_rank_0s_alone() {
     if !*IS_MPI_4 {
+        test_needs::skip("MPI 4");
         let job = osu("partitioned_latency").run();
         return job.refuses(1, &["MPI_Psend_init"]);
     }

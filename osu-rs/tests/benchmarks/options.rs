@@ -56,7 +56,10 @@ fn counts_beyond_an_int_use_the_large_calls_or_are_refused_with_the_limit() {
     ] {
         match *IS_MPI_4 {
             true => begins_with(&job, 0, &format!("Barrier {call}")),
-            false => job.refuses(2, &["2147483648", "2147483647", missing]),
+            false => {
+                test_needs::skip("MPI 4");
+                job.refuses(2, &["2147483648", "2147483647", missing]);
+            }
         }
     }
 }
@@ -66,6 +69,7 @@ fn a_session_runs_every_kind_of_benchmark_or_is_refused() {
     for name in ["latency_mt", "iallreduce", "put_latency"] {
         let job = osu(&format!("{name} -I -m 8:8 -i 2 -x 0 -c --output record")).run();
         if !*IS_MPI_4 {
+            test_needs::skip("MPI 4");
             return job.refuses(1, &["does not support sessions"]);
         }
         assert_eq!(

@@ -1,5 +1,7 @@
 //! The point-to-point benchmarks' calls, bytes and peers, with `-c`.
 
+use test_needs::need;
+
 use crate::support::{Finished, IS_MPI_4, Job, osu};
 use crate::{begins_with, count, validated};
 
@@ -77,6 +79,7 @@ fn each_makes_ombs_calls_and_validates() {
 fn partitioned_latency_marks_each_part_or_says_what_the_library_lacks() {
     let job = job("partitioned_latency -q 2").run();
     if !*IS_MPI_4 {
+        test_needs::skip("MPI 4");
         return job.refuses(
             1,
             &[
@@ -173,6 +176,7 @@ fn threads_take_turns_whatever_their_numbers() {
 
 #[test]
 fn both_ranks_of_latency_mp_fork() {
+    need!(strace());
     let job = osu("latency_mp -t 1:3 -m 8:8 -i 1 -x 0")
         .through(r#"exec strace -e trace=clone,clone3,fork -o "trace.${OMPI_COMM_WORLD_RANK:-$PMI_RANK}" "$@""#)
         .ok();

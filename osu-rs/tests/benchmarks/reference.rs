@@ -1,7 +1,8 @@
 //! Our tables against those that C OMB 7.4 printed, with the figures masked.
 
 use std::fs;
-use std::path::Path;
+
+use test_needs::need;
 
 use crate::support::osu;
 
@@ -65,17 +66,8 @@ fn corrected(file: &str, text: &str) -> Vec<String> {
 
 #[test]
 fn tables_equal_ombs() {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared/omb-7.4-output");
-    let Ok(index) = fs::read_to_string(folder.join("INDEX.tsv")) else {
-        use std::io::Write;
-        // Not `eprintln`, which the test harness would hide.
-        return writeln!(
-            std::io::stderr(),
-            "not compared with C OMB's tables: {} is absent",
-            folder.display()
-        )
-        .unwrap();
-    };
+    let folder = need!(shared("omb-7.4-output"));
+    let index = fs::read_to_string(folder.join("INDEX.tsv")).unwrap();
     let mut differences = Vec::new();
     // The help is our own, and where OMB's validation fails falsely its table ends early.
     for line in index

@@ -1,15 +1,14 @@
 //! What the record says about an ordinary launch.
 
+use test_needs::need;
+
 use crate::cgroup::Cgroup;
 use crate::job::{Job, two_cpus};
 use crate::placement::BRIEF;
-use crate::privileged;
 
 #[test]
 fn ranks_on_their_own_cores_are_described_and_not_blamed() {
-    if !privileged() {
-        return;
-    }
+    need!(root());
     let record = Job::new()
         .with_mount("-t tmpfs -o size=1g shm /dev/shm")
         .run(BRIEF);
@@ -42,9 +41,7 @@ fn tuning_variables_are_recorded_and_secrets_are_not() {
 
 #[test]
 fn buffers_beyond_a_parent_cgroups_memory_are_refused() {
-    if !privileged() {
-        return;
-    }
+    need!(root());
     let mut job = Job::new();
     let pod = Cgroup::new("memory").with_memory("300M");
     let container = pod.child();

@@ -1,7 +1,8 @@
 //! Causes that are known before anything is measured.
 
+use test_needs::need;
+
 use crate::job::{Job, two_cpus};
-use crate::privileged;
 
 pub const BRIEF: &str = "latency -m 8:8 -i 5 -x 1";
 
@@ -28,9 +29,7 @@ fn two_ranks_on_the_hardware_threads_of_one_core() {
 
 #[test]
 fn a_container_sized_dev_shm() {
-    if !privileged() {
-        return;
-    }
+    need!(root());
     let record = Job::new()
         .with_mount("-t tmpfs -o size=64m shm /dev/shm")
         .run(BRIEF);
@@ -64,9 +63,7 @@ fn a_variable_switches_single_copy_off() {
 
 #[test]
 fn two_pods_on_one_node_count_as_one_node_without_single_copy() {
-    if !privileged() {
-        return;
-    }
+    need!(root());
     let mut job = Job::new();
     // Shared-memory transports name their segments by process id, which both ranks now share.
     job.setup(
@@ -92,6 +89,7 @@ fn two_pods_on_one_node_count_as_one_node_without_single_copy() {
 
 #[test]
 fn one_rank_under_a_tracer() {
+    need!(strace());
     let record = Job::new()
         .under(&[1], "strace -o /dev/null -e none")
         .run(BRIEF);

@@ -3,10 +3,10 @@
 use std::process::{Child, Command};
 
 use osu_model::metric;
+use test_needs::need;
 
 use crate::job::{Job, two_cpus};
 use crate::placement::BRIEF;
-use crate::privileged;
 
 /// Every round trip takes 100 us or more, so that a loop's length hardly depends on the machine.
 fn paced() -> Job {
@@ -19,9 +19,7 @@ const TWO_SIZES: &str = "latency -m 8:16 -i 3000 -x 10";
 
 #[test]
 fn a_quota_on_the_ranks_parent_cgroup() {
-    if !privileged() {
-        return;
-    }
+    need!(root());
     let mut job = paced();
     let pod = job.cgroup().child().with_cpus(1.0);
     let containers = [pod.child(), pod.child()];
@@ -44,9 +42,7 @@ fn a_quota_on_the_ranks_parent_cgroup() {
 
 #[test]
 fn a_quota_that_the_container_cannot_see() {
-    if !privileged() {
-        return;
-    }
+    need!(root());
     let mut job = paced();
     let pod = job.cgroup().child().with_cpus(1.0);
     let container = pod.child();
@@ -63,9 +59,7 @@ fn a_quota_that_the_container_cannot_see() {
 
 #[test]
 fn a_low_quota_is_named_even_if_the_job_ends_before_it_bites() {
-    if !privileged() {
-        return;
-    }
+    need!(root());
     let mut job = Job::new();
     let pod = job.cgroup().child().with_cpus(1.5);
     let record = job.setup(&[0, 1], &pod.enter()).run(BRIEF);
@@ -74,9 +68,7 @@ fn a_low_quota_is_named_even_if_the_job_ends_before_it_bites() {
 
 #[test]
 fn an_ample_quota_is_recorded_and_not_blamed() {
-    if !privileged() {
-        return;
-    }
+    need!(root());
     let mut job = paced();
     let pod = job.cgroup().child().with_cpus(3.0);
     let record = job.setup(&[0, 1], &pod.enter()).run(TWO_SIZES);
@@ -96,9 +88,7 @@ impl Drop for Neighbour {
 
 #[test]
 fn a_busy_neighbour_on_one_ranks_core() {
-    if !privileged() {
-        return;
-    }
+    need!(root());
     let job = paced();
     let [_, cpu] = two_cpus();
     // It also ends if the test is killed.
@@ -181,9 +171,7 @@ fn a_shared_core_does_not_hide_a_slow_rank() {
 
 #[test]
 fn stalls_that_no_counter_explains() {
-    if !privileged() {
-        return;
-    }
+    need!(root());
     let mut job = Job::new();
     let record = job
         .disturb(&[1], "spin", 50_000, 100)

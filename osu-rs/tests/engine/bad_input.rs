@@ -1,5 +1,7 @@
 //! Bad usage gets one clear error, or what was meant.
 
+use test_needs::need;
+
 use crate::support::{mpirun, osu};
 
 #[test]
@@ -161,6 +163,7 @@ fn another_mpis_launcher_is_refused_with_the_remedy() {
         ),
         false => ("mpirun.mpich", ["Hydra", "Open MPI", "mpirun.openmpi"]),
     };
+    need!(program(other));
     osu("allreduce")
         .launcher(Some(other))
         .run()

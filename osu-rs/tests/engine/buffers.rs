@@ -146,6 +146,7 @@ fn huge_pages_take_few_faults_or_are_refused() {
         .unwrap_or("[never]".into());
     let job = osu("latency -m 4M:4M -i 2 -x 1 --huge-pages --passes zero,untouched");
     if mode.contains("[never]") {
+        test_needs::skip("transparent huge pages");
         return job.run().refuses(1, &["--huge-pages", "nr_hugepages"]);
     }
     let record = job.record();

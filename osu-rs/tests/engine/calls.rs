@@ -1,5 +1,7 @@
 //! The calls and bytes of an iteration, seen through the profiling interface.
 
+use test_needs::need;
+
 use crate::support::osu;
 
 #[test]
@@ -105,6 +107,7 @@ fn the_timed_loop_holds_only_the_operation_and_the_clock() {
 /// With MPI's calls hollowed out, any syscall between the marks would be ours.
 #[test]
 fn the_timed_loop_makes_no_syscall() {
+    need!(strace());
     for arguments in ["latency", "bw", "allreduce --timeout 60"] {
         let job = osu(&format!("{arguments} -m 8:8 -i 1000"))
             .spy("SPY_HOLLOW", "1")

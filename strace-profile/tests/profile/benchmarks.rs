@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use test_needs::need;
+
 use crate::support::{Folder, PROGRAM, calls, ranks_by_run};
 
 /// Open MPI's and UCX's names for going without single-copy, as in a container that forbids it.
@@ -23,6 +25,7 @@ fn launch(folder: &Folder, variables: &str, command: &str) -> String {
 
 #[test]
 fn each_syscall_lands_in_a_phase_with_its_size() {
+    need!(strace());
     let folder = Folder::new();
     let table = launch(&folder, "", "--out p -- osu-latency -m 512K:1M -i 6 -x 2");
     assert!(
@@ -47,6 +50,7 @@ fn each_syscall_lands_in_a_phase_with_its_size() {
 
 #[test]
 fn diff_shows_the_loss_of_single_copy() {
+    need!(strace());
     let folder = Folder::new();
     let benchmark = "--summary --filter process_vm_readv -- osu-latency -m 1M:1M -i 5 -x 1";
     launch(&folder, "", &format!("--out host {benchmark}"));

@@ -1,3 +1,5 @@
+use test_needs::need;
+
 use crate::support::{Folder, timed_loop};
 
 const COPY: &str = "process_vm_readv(7, [], 1, [], 1, 0) = 8 <0.000010>\n";
@@ -71,6 +73,7 @@ fn a_side_without_marks_is_compared_whole() {
 
 #[test]
 fn what_a_filter_hid_has_not_vanished_and_new_failing_paths_are_listed() {
+    need!(strace());
     let folder = Folder::new();
     folder.sh("strace-profile run --out a cat /dev/null; strace-profile run --out b --filter openat,umask cat /dev/null
         strace-profile run --out c cat /absent");

@@ -1,3 +1,5 @@
+use test_needs::need;
+
 use crate::support::{Folder, has_note, ranks_by_run};
 
 const OPEN_MPI: &str = "env OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_mpi_yield_when_idle=1 mpirun.openmpi --oversubscribe";
@@ -5,7 +7,11 @@ const HYDRA: &str = "mpirun.mpich";
 
 #[test]
 fn launches_that_overlap_are_told_apart() {
-    for launcher in [OPEN_MPI, HYDRA] {
+    need!(strace());
+    for (command, launcher) in [("mpirun.openmpi", OPEN_MPI), (HYDRA, HYDRA)] {
+        if test_needs::program(command).is_none() {
+            continue;
+        }
         let folder = Folder::new();
         // Start times cannot match these ranks up: each job's are staggered the other way round.
         folder.write("rank", r#"[ "${OMPI_COMM_WORLD_RANK:-$PMI_RANK}" = "$1" ] && sleep 1; strace-profile run --out p "$2""#);
@@ -19,6 +25,8 @@ fn launches_that_overlap_are_told_apart() {
 
 #[test]
 fn a_loop_inside_one_launch_makes_several_runs() {
+    need!(strace());
+    need!(program(HYDRA));
     let folder = Folder::new();
     folder.sh(&format!("{HYDRA} -n 3 sh -c 'for i in 1 2; do strace-profile run --out node$PMI_RANK true; done'; cat node*/* >joined")).ok();
     assert_eq!(ranks_by_run(&folder.load("joined")), [[0, 1, 2], [0, 1, 2]]);
@@ -27,6 +35,8 @@ fn a_loop_inside_one_launch_makes_several_runs() {
 
 #[test]
 fn the_program_can_talk_to_hydra_over_pmi_fd() {
+    need!(strace());
+    need!(program(HYDRA));
     let folder = Folder::new();
     folder.write(
         "pmi",
@@ -41,6 +51,7 @@ fn the_program_can_talk_to_hydra_over_pmi_fd() {
 
 #[test]
 fn slurm_steps_and_flux_jobs_are_runs() {
+    need!(strace());
     let slurm = "SLURM_STEP_NUM_TASKS=2 SLURM_JOB_ID=7 SLURM_STEP_ID=$job SLURM_PROCID=$rank";
     let flux = "FLUX_JOB_SIZE=2 FLUX_JOB_ID=ƒ$job FLUX_TASK_RANK=$rank PMI_RANK=$rank";
     for variables in [slurm, flux] {

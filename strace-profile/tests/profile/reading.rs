@@ -1,6 +1,7 @@
 //! What people already have.
 
 use strace_profile::{Clock, Profile, is_profile};
+use test_needs::need;
 
 use crate::support::{Folder, brief, calls, has_note, parse, ranks_by_run, timed_loop, totals};
 
@@ -13,6 +14,7 @@ const BUSY: &str = r#"
 
 #[test]
 fn counts_equal_straces_own_summary_of_the_same_run() {
+    need!(strace());
     let folder = Folder::new();
     folder.write("busy", BUSY);
     let options = [
@@ -51,6 +53,7 @@ fn counts_equal_straces_own_summary_of_the_same_run() {
 
 #[test]
 fn tables_are_read_with_any_columns_and_labelled_as_cpu_time() {
+    need!(strace());
     let folder = Folder::new();
     folder.sh("strace -o lines cat /absent; strace -c -o plain cat /absent; strace -c -U name,errors,max-time,calls -o custom cat /absent");
     assert_eq!(totals(&folder.load("plain")), totals(&folder.load("lines")));
@@ -75,6 +78,7 @@ fn tables_are_read_with_any_columns_and_labelled_as_cpu_time() {
 
 #[test]
 fn the_files_of_strace_ff_are_one_trace() {
+    need!(strace());
     let folder = Folder::new();
     folder
         .sh("mkdir ff; strace -ff -o ff/rank3 sh -c '/bin/true; /bin/true; true'")

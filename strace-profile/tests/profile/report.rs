@@ -1,4 +1,5 @@
 use serde_json::{Value, json};
+use test_needs::need;
 
 use crate::support::{Folder, timed_loop};
 
@@ -85,6 +86,7 @@ fn csv_has_the_fixed_columns_and_json_the_same_rows() {
 
 #[test]
 fn a_sleep_is_wall_time_here_and_cpu_time_in_a_table_and_the_two_are_never_added() {
+    need!(strace());
     let folder = Folder::new();
     folder
         .sh("strace-profile run --summary --out own sleep 0.3; strace -c -o table sleep 0.3")
@@ -181,6 +183,7 @@ fn bad_requests_and_outputs_fail_and_lose_nothing() {
 
 #[test]
 fn reports_saved_among_the_profiles_are_not_counted_again() {
+    need!(strace());
     let folder = Folder::new();
     folder.sh("strace-profile run --out p cat /absent");
     let before = folder.load("p").rows();

@@ -1,9 +1,12 @@
 use std::os::unix::fs::PermissionsExt;
 
+use test_needs::need;
+
 use crate::support::{Folder, MARK, calls, has_note, ranks_by_run, totals};
 
 #[test]
 fn the_program_keeps_its_streams_arguments_and_status() {
+    need!(strace());
     let folder = Folder::new();
     let run = folder.sh(r#"echo in | strace-profile run --out p -- sh -c 'cat; printf "%s|" "$@" >&2; exit 7' sh --out 'a b' ''"#);
     assert_eq!(
@@ -17,6 +20,7 @@ fn the_program_keeps_its_streams_arguments_and_status() {
 
 #[test]
 fn the_program_gets_exactly_the_descriptors_and_signal_state_it_would_have_had() {
+    need!(strace());
     let folder = Folder::new();
     for program in [
         "ls /proc/self/fd",
@@ -35,6 +39,7 @@ fn the_program_gets_exactly_the_descriptors_and_signal_state_it_would_have_had()
 
 #[test]
 fn counts_are_those_of_bare_strace() {
+    need!(strace());
     let folder = Folder::new();
     let program = "cat /etc/passwd /absent >/dev/null 2>&1";
     folder.sh(&format!("strace -f -c -o bare {program}; strace-profile run --out full {program}; strace-profile run --summary --out summary {program}"));
@@ -47,6 +52,7 @@ fn counts_are_those_of_bare_strace() {
 
 #[test]
 fn every_mode_counts_by_phase_and_size() {
+    need!(strace());
     let folder = Folder::new();
     folder.write(
         "marked",
@@ -111,6 +117,7 @@ fn every_mode_counts_by_phase_and_size() {
 
 #[test]
 fn a_filter_is_a_seccomp_filter_and_may_match_nothing() {
+    need!(strace());
     let folder = Folder::new();
     let status = "grep Seccomp_filters /proc/self/status | cut -f2";
     let filters = |wrapper| {
@@ -130,6 +137,7 @@ fn a_filter_is_a_seccomp_filter_and_may_match_nothing() {
 
 #[test]
 fn ranks_and_repeats_started_together_keep_their_own_files() {
+    need!(strace());
     let folder = Folder::new();
     folder.sh("for i in 1 2 3 4 5 6; do for rank in 0 1; do
         PMI_RANK=$rank PMI_SIZE=2 strace-profile run --out deep/p --launch-id 'a/../b' true & done; done; wait").ok();
@@ -138,6 +146,7 @@ fn ranks_and_repeats_started_together_keep_their_own_files() {
 
 #[test]
 fn profiles_are_private_and_hold_no_buffers_unless_asked() {
+    need!(strace());
     let folder = Folder::new();
     folder.sh("umask 0; export TOKEN=hunter2; strace-profile run --out p -- echo hunter2
         strace-profile run --summary --out p -- echo hunter2; strace-profile run --strings 32 --out open -- echo hunter2
@@ -163,6 +172,7 @@ fn profiles_are_private_and_hold_no_buffers_unless_asked() {
 
 #[test]
 fn a_run_that_cannot_start_explains_itself_and_leaves_no_profile() {
+    need!(strace());
     let folder = Folder::new();
     folder.write(
         "denied",
@@ -233,6 +243,7 @@ fn a_run_that_cannot_start_explains_itself_and_leaves_no_profile() {
 
 #[test]
 fn a_disk_that_fills_fails_the_run_but_lets_the_program_finish() {
+    need!(strace());
     let folder = Folder::new();
     let run = folder.sh("ulimit -f 16; strace-profile run --out p -- sh -c 'dd if=/dev/zero of=/dev/null count=3000 2>&-; echo done'");
     assert_eq!(run.stdout, "done\n");
@@ -242,6 +253,7 @@ fn a_disk_that_fills_fails_the_run_but_lets_the_program_finish() {
 
 #[test]
 fn a_filter_leaves_a_new_process_at_native_speed() {
+    need!(strace());
     let folder = Folder::new();
     folder.write("child", r#"(for ((i = 0; i < 2000; i++)); do umask 22; done
         while read -r key value; do [ "$key" = voluntary_ctxt_switches: ] && echo "$value"; done </proc/self/status); true"#);
@@ -259,6 +271,7 @@ fn a_filter_leaves_a_new_process_at_native_speed() {
 
 #[test]
 fn a_daemon_that_the_program_leaves_neither_holds_the_rank_nor_dies() {
+    need!(strace());
     let folder = Folder::new();
     let run = folder.sh(r#"mkfifo go back
         strace-profile run --summary --out p sh -c 'timeout 100 cat go 1<>back 2>&- & exit 5'; echo $?

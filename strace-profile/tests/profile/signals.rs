@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use nix::sys::signal::{Signal, kill, killpg};
 use nix::unistd::Pid;
+use test_needs::need;
 
 use crate::support::{Folder, MARK, PROGRAM, calls, has_note};
 
@@ -59,6 +60,7 @@ impl Rank {
 
 #[test]
 fn a_signal_arrives_once_whether_sent_to_the_wrapper_or_its_group() {
+    need!(strace());
     let folder = Folder::new();
     let mut rank = Rank::start(
         &folder,
@@ -81,6 +83,7 @@ fn a_signal_arrives_once_whether_sent_to_the_wrapper_or_its_group() {
 
 #[test]
 fn the_wrapper_dies_of_the_programs_signal_with_the_profile_saved() {
+    need!(strace());
     type Send = fn(Pid, Signal) -> nix::Result<()>;
     for send in [kill as Send, killpg as Send] {
         let folder = Folder::new();
@@ -104,6 +107,7 @@ fn the_wrapper_dies_of_the_programs_signal_with_the_profile_saved() {
 
 #[test]
 fn killing_the_wrapper_ends_the_program_and_leaves_the_last_summary() {
+    need!(strace());
     let folder = Folder::new();
     let rank = Rank::start(&folder, &["--summary"], "true");
     let started = Instant::now();

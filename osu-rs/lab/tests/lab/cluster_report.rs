@@ -1,18 +1,20 @@
 //! Link maps and soak runs in the report, and in the readers.
 
 use serde_json::json;
+use test_needs::need;
 
-use crate::report::probe;
+use crate::report::{has_font, probe};
 use crate::support::{Scratch, assert_has, json_lines, link_map, own, soak};
 
 const GRAVE: &str = r##"fill="#a83c00""##;
 
 #[test]
 fn the_matrix_shows_a_slow_node_in_a_browser_and_its_name_stays_text() {
+    need!(that("a font", has_font()));
     let scratch = Scratch::new();
     scratch.write("map", json_lines(&link_map(4, "<img src=x>", 50.0)));
     scratch.lab("report --figures saved map").exits(0);
-    let seen = probe(&scratch, "report.html");
+    let seen = probe(&need!(browser()), &scratch, "report.html");
     assert_eq!(
         seen["headline"],
         "map: 1 slow node (<img src=x>) among 6 links"

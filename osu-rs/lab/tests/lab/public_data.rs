@@ -2,23 +2,12 @@
 //! from a folder `shared` beside it, and say so where that is absent.
 
 use std::fs;
-use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde_json::Value;
+use test_needs::need;
 
 use crate::support::{Scratch, quoted};
-
-fn shared(name: &str) -> Option<PathBuf> {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR"))
-        .join("../../../shared")
-        .join(name);
-    if !path.is_dir() {
-        // Unlike `eprintln!`, this shows although the test passes.
-        let _ = writeln!(std::io::stderr(), "NOT CHECKED: ../shared/{name} is absent");
-    }
-    path.is_dir().then_some(path)
-}
 
 fn tables(file: &Path) -> Vec<Value> {
     let outcome = Scratch::new().lab(&format!("parse --format jsonl {}", quoted(file)));
@@ -47,9 +36,7 @@ fn index(folder: &Path, name: &str) -> Vec<Vec<String>> {
 
 #[test]
 fn real_logs_give_their_stated_rows_and_values() {
-    let Some(folder) = shared("real-logs") else {
-        return;
-    };
+    let folder = need!(shared("real-logs"));
     let entries = index(&folder, "SOURCES.tsv");
     assert!(entries.len() > 20);
     for entry in entries {
@@ -103,9 +90,7 @@ fn real_logs_give_their_stated_rows_and_values() {
 
 #[test]
 fn every_benchmark_of_omb_is_named_and_read_whole() {
-    let Some(folder) = shared("omb-7.4-output") else {
-        return;
-    };
+    let folder = need!(shared("omb-7.4-output"));
     let entries = index(&folder, "INDEX.tsv");
     assert!(entries.len() > 77);
     for entry in entries.iter().filter(|entry| !entry[0].contains(".help.")) {
@@ -141,9 +126,7 @@ fn every_benchmark_of_omb_is_named_and_read_whole() {
 
 #[test]
 fn the_published_study_gives_the_values_of_scipy() {
-    let Some(folder) = shared("study-2-nodes") else {
-        return;
-    };
+    let folder = need!(shared("study-2-nodes"));
     let rows = Scratch::new()
         .lab(&format!("compare --format csv {}", quoted(&folder)))
         .exits(0)

@@ -3,6 +3,7 @@ use std::os::unix::fs::MetadataExt;
 use std::time::Duration;
 
 use serde_json::{Value, json};
+use test_needs::need;
 
 use crate::support::{Scratch, assert_has, json_lines, latency, record};
 
@@ -19,16 +20,21 @@ fn two_sides() -> Scratch {
     scratch
 }
 
+/// PNG figures cannot be saved without a font.
+pub fn has_font() -> bool {
+    let mut fonts = resvg::usvg::fontdb::Database::new();
+    fonts.load_system_fonts();
+    !fonts.is_empty()
+}
+
 /// What `probe.js` finds in the page, in a Chromium that can reach no host.
-pub fn probe(scratch: &Scratch, page: &str) -> Value {
+pub fn probe(browser: &str, scratch: &Scratch, page: &str) -> Value {
     let page = scratch.read(page).replace(
         "</body>",
         &format!("<script>{}</script></body>", include_str!("probe.js")),
     );
     scratch.write("probed.html", page);
-    let mut browser = assert_cmd::Command::new(
-        std::env::var("OSU_TEST_CHROMIUM").unwrap_or_else(|_| "chromium".to_owned()),
-    );
+    let mut browser = assert_cmd::Command::new(browser);
     browser.args("--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync --virtual-time-budget=20000 --window-size=1280,900 --dump-dom".split(' '));
     if fs::metadata(scratch.path("")).unwrap().uid() == 0 {
         browser.arg("--no-sandbox");
@@ -43,7 +49,7 @@ pub fn probe(scratch: &Scratch, page: &str) -> Value {
         .arg(scratch.path("probed.html"))
         .timeout(Duration::from_secs(240))
         .output()
-        .expect("this test needs chromium on PATH, or OSU_TEST_CHROMIUM");
+        .unwrap();
     let dom = String::from_utf8(output.stdout).unwrap();
     let found = dom
         .split_once("<pre id=\"probe\">")
@@ -71,7 +77,7 @@ fn the_page_works_offline_in_a_browser_and_labels_stay_text() {
             shell_words::quote(MARKUP)
         ))
         .exits(0);
-    let mut seen = probe(&scratch, "page.html");
+    let mut seen = probe(&need!(browser()), &scratch, "page.html");
     let tip = seen["tip"].take();
     assert_has(tip.as_str().unwrap(), "base, 1 B\n10.02 µs (95%: ");
     let expected = json!({
@@ -90,6 +96,7 @@ fn the_page_works_offline_in_a_browser_and_labels_stay_text() {
 
 #[test]
 fn figures_are_saved_as_svg_and_png() {
+    need!(that("a font", has_font()));
     let scratch = two_sides();
     scratch
         .lab("report --figures paper base 'a<&\x01b=new'")

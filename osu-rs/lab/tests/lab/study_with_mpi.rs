@@ -3,6 +3,8 @@
 use std::fs;
 use std::path::Path;
 
+use test_needs::need;
+
 use crate::support::{LAB, Scratch, assert_has};
 
 fn launcher() -> String {
@@ -48,6 +50,7 @@ fn the_local_example_runs() {
 
 #[test]
 fn passes_rank_counts_and_a_tracer_each_get_their_part_of_the_report() {
+    need!(strace());
     let scratch = Scratch::new();
     let environment = |name, strace| {
         format!(

@@ -1,6 +1,7 @@
 use std::fs;
 
 use serde_json::{Value, json};
+use test_needs::need;
 
 use super::{k8s, k8s_folder, mpijob, objects};
 
@@ -140,6 +141,7 @@ fn a_cpu_limit_is_not_undercut_by_the_default_request() {
 
 #[test]
 fn plain_objects_have_the_mpijobs_pods_and_a_fresh_key() {
+    need!(program("ssh-keygen"));
     let flags = [
         "--name=job",
         "--mpi=mpich",
