@@ -1,9 +1,14 @@
 //! The data that the osu-rs tools share. Nothing here needs MPI.
 
 pub mod catalog;
+pub mod completeness;
+pub mod files;
 pub mod launcher;
 pub mod links;
 pub mod metric;
 pub mod phase;
 pub mod record;
+pub mod stats;
 pub mod tidy;
+pub mod units;
+pub mod words;

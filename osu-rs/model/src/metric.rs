@@ -1,78 +1,299 @@
-//! The names of the figures in a [`Row`](crate::record::Row) and in tidy CSV.
+//! The figures in a [`Row`](crate::record::Row) and in tidy CSV, each declared once.
 //!
-//! A name ends in its unit: `_us` microseconds, `_mb_s` 10^6 bytes a second, `_pct` per cent.
+//! ```
+//! use osu_model::metric::{self, Unit};
+//!
+//! assert_eq!(metric::BANDWIDTH, "bandwidth_mb_s");
+//! assert_eq!(metric::unit_of(metric::BANDWIDTH), Unit::MegabytesPerSecond);
+//! assert!(metric::higher_is_better(metric::BANDWIDTH));
+//! ```
 
-/// The mean latency: the figure of OMB's latency tables.
-pub const LATENCY: &str = "latency_us";
-/// The figure of OMB's bandwidth tables.
-pub const BANDWIDTH: &str = "bandwidth_mb_s";
-pub const MESSAGE_RATE: &str = "messages_s";
-/// A collective's bandwidth as nccl-tests defines it, which can be held against a link's.
-pub const BUS_BANDWIDTH: &str = "bus_bandwidth_mb_s";
-/// The ranks that `init` and `hello` found.
-pub const PROCESSES: &str = "processes";
-/// The mean sample. A sample is a latency, or the time of one window of a bandwidth test.
-pub const MEAN: &str = "mean_us";
-/// The shortest sample.
-pub const MIN: &str = "min_us";
-pub const P50: &str = "p50_us";
-pub const P90: &str = "p90_us";
-pub const P99: &str = "p99_us";
-/// The longest sample.
-pub const MAX: &str = "max_us";
-/// The very first iteration of a size, which is a warm-up iteration unless there are none.
-pub const FIRST_ITERATION: &str = "first_iteration_us";
-/// The lowest of the ranks' means: OMB's `Min Latency` and `Min Comm.` columns.
-pub const RANK_MIN: &str = "rank_min_us";
-/// The highest of the ranks' means: OMB's `Max Latency` and `Max Comm.` columns.
-pub const RANK_MAX: &str = "rank_max_us";
-/// The rank with the highest mean.
-pub const SLOWEST_RANK: &str = "slowest_rank";
-pub const ITERATIONS: &str = "iterations";
-pub const WARMUP_ITERATIONS: &str = "warmup_iterations";
-/// The width of the median's 95% interval, relative to the median.
-pub const PRECISION: &str = "precision_pct";
-/// The number of samples that were stalls.
-pub const STALLS: &str = "stalls";
-/// The share of the timed loop that went to stalls.
-pub const STALL_SHARE: &str = "stall_share_pct";
-/// Summed over ranks.
-pub const PAGE_FAULTS_WARMUP: &str = "page_faults_warmup";
-/// Summed over ranks.
-pub const PAGE_FAULTS_TIMED: &str = "page_faults_timed";
-pub const INVOLUNTARY_SWITCHES: &str = "involuntary_switches";
-pub const THROTTLED: &str = "throttled_us";
-/// 1 if `-c` passed, 0 if it failed.
-pub const VALIDATION_PASSED: &str = "validation_passed";
-/// The bytes that one derived-datatype element carries.
-pub const TRANSMIT_SIZE: &str = "transmit_bytes";
+use Better::{Higher, Lower, Neither};
+use Pool::{Least, Median, Most};
+use Unit::{Bytes, Count, Flag, MegabytesPerSecond, Microseconds, PerSecond, Percent, Seconds};
 
-/// In a soak run, when the row was finished, in seconds since 1970.
-pub const TIME: &str = "unix_time_s";
+use crate::stats;
 
-// The columns of `osu train-step`, beside `COMPUTE` and `PURE_COMMUNICATION`.
-/// The mean time of a training step.
-pub const STEP: &str = "step_us";
-/// The part of a step that the computation does not hide.
-pub const EXPOSED_COMMUNICATION: &str = "exposed_comm_us";
-/// The computation's share of a step: throughput against that of as many lone ranks.
-pub const SCALING_EFFICIENCY: &str = "scaling_efficiency_pct";
+/// Declares a constant for each name, and a row of [`ALL`].
+macro_rules! metrics {
+    ($($constant:ident = $name:literal, $unit:ident, $better:ident, $meaning:literal
+       $(, $trait:ident($($value:expr),*))*;)*) => {
+        $(#[doc = $meaning] pub const $constant: &str = $name;)*
 
-// The summary of `osu link-map`, beside `LATENCY` and `BANDWIDTH`, which are the median link's.
-pub const LINKS: &str = "links";
-/// The slow links and nodes of the whole map, so that CSV tells of them too.
-pub const SLOW_FINDINGS: &str = "slow_findings";
-pub const WORST_LATENCY: &str = "worst_latency_us";
-pub const WORST_BANDWIDTH: &str = "worst_bandwidth_mb_s";
+        /// Every metric with a fixed name, in the order in which summaries show them.
+        pub static ALL: &[Metric] =
+            &[$(Metric::new($name, $unit, $better, $meaning)$(.$trait($($value),*))*),*];
+    };
+}
 
-// The columns of the non-blocking collectives.
-pub const OVERALL: &str = "overall_us";
-pub const COMPUTE: &str = "compute_us";
-pub const COLLECTIVE_INIT: &str = "init_us";
-pub const TEST: &str = "test_us";
-pub const WAIT: &str = "wait_us";
-pub const PURE_COMMUNICATION: &str = "pure_comm_us";
-pub const OVERLAP: &str = "overlap_pct";
+metrics! {
+    LATENCY = "latency_us", Microseconds, Lower,
+        "Mean latency; in a link map, that of the median link.",
+        main(4), in_summary(), gauge("latency_seconds", Median),
+        titled(&["Avg Latency(us)", "Latency (us)"]);
+    WORST_LATENCY = "worst_latency_us", Microseconds, Lower,
+        "Latency of the worst link.",
+        in_summary(), gauge("worst_link_latency_seconds", Most);
+    BANDWIDTH = "bandwidth_mb_s", MegabytesPerSecond, Higher,
+        "Bandwidth; in a link map, that of the median link.",
+        main(1), in_summary(), gauge("bandwidth_bytes_per_second", Median),
+        titled(&["Bandwidth (MB/s)", "Bi-Bandwidth (MB/s)", "MB/s"]);
+    WORST_BANDWIDTH = "worst_bandwidth_mb_s", MegabytesPerSecond, Higher,
+        "Bandwidth of the worst link.",
+        in_summary(), gauge("worst_link_bandwidth_bytes_per_second", Least);
+    STEP = "step_us", Microseconds, Lower,
+        "Mean time of a training step with simulated compute.",
+        main(3), in_summary(), gauge("step_seconds", Median), titled(&["Step(us)"]);
+    EXPOSED_COMMUNICATION = "exposed_comm_us", Microseconds, Lower,
+        "Part of a training step that compute does not hide.",
+        in_summary(), gauge("exposed_communication_seconds", Median), titled(&["Exposed(us)"]);
+    SCALING_EFFICIENCY = "scaling_efficiency_pct", Percent, Higher,
+        "Share of a training step that is compute.",
+        in_summary(), gauge("scaling_efficiency_ratio", Median), titled(&["Efficiency(%)"]);
+    MESSAGE_RATE = "messages_s", PerSecond, Higher,
+        "Message rate.",
+        main(5), in_summary(), gauge("messages_per_second", Median), titled(&["Messages/s"]);
+    OVERALL = "overall_us", Microseconds, Lower,
+        "Mean time of a non-blocking operation with its computation.",
+        main(2), in_summary(), gauge("overall_seconds", Median), titled(&["Overall(us)"]);
+    OVERLAP = "overlap_pct", Percent, Higher,
+        "Share of the communication that computation hides.",
+        in_summary(), gauge("overlap_ratio", Median), titled(&["Overlap(%)"]);
+    P50 = "p50_us", Microseconds, Lower,
+        "Median time of an iteration.",
+        in_summary(), gauge("p50_seconds", Median);
+    P90 = "p90_us", Microseconds, Lower,
+        "90th percentile of the time of an iteration.";
+    P99 = "p99_us", Microseconds, Lower,
+        "99th percentile of the time of an iteration.",
+        in_summary(), gauge("p99_seconds", Median);
+    MAX = "max_us", Microseconds, Lower,
+        "Longest iteration.",
+        in_summary(), gauge("max_seconds", Most);
+    MIN = "min_us", Microseconds, Lower,
+        "Shortest iteration.";
+    MEAN = "mean_us", Microseconds, Lower,
+        "Mean time of an iteration, which in a bandwidth test is one window of messages.";
+    VALIDATION_PASSED = "validation_passed", Flag, Neither,
+        "1 if every checked byte was right.",
+        in_summary(), gauge("validation_passed", Least), titled(&["Validation"]);
+    EMPTY_CALL = "empty_call", Flag, Neither,
+        "1 if the size is smaller than one element for each rank, so that the timed call moved no data.";
+    BUS_BANDWIDTH = "bus_bandwidth_mb_s", MegabytesPerSecond, Higher,
+        "A collective's bandwidth as nccl-tests defines it, which can be compared with a link's rate.";
+    FIRST_ITERATION = "first_iteration_us", Microseconds, Lower,
+        "Time of a size's very first iteration, which belongs to the warm-up if there is one.";
+    RANK_MIN = "rank_min_us", Microseconds, Lower,
+        "Lowest mean time of any rank.",
+        titled(&["Min Latency(us)", "Min Comm.(us)"]);
+    RANK_MAX = "rank_max_us", Microseconds, Lower,
+        "Highest mean time of any rank.",
+        titled(&["Max Latency(us)", "Max Comm.(us)"]);
+    SLOWEST_RANK = "slowest_rank", Count, Neither,
+        "The rank with the highest mean time.";
+    ITERATIONS = "iterations", Count, Neither,
+        "Timed iterations that were run.",
+        titled(&["Iterations"]);
+    WARMUP_ITERATIONS = "warmup_iterations", Count, Neither,
+        "Warm-up iterations that were run.";
+    PRECISION = "precision_pct", Percent, Lower,
+        "Width of the median's 95% interval, relative to the median.";
+    STALLS = "stalls", Count, Lower,
+        "Iterations that took over five times the median, and over 100 µs more than it.";
+    STALL_SHARE = "stall_share_pct", Percent, Lower,
+        "Share of the time that went to stalls.",
+        gauge("stall_ratio", Most);
+    PAGE_FAULTS_WARMUP = "page_faults_warmup", Count, Lower,
+        "Page faults in the warm-up, summed over ranks.";
+    PAGE_FAULTS_TIMED = "page_faults_timed", Count, Lower,
+        "Page faults in the timed loop, summed over ranks.";
+    INVOLUNTARY_SWITCHES = "involuntary_switches", Count, Lower,
+        "How often the kernel took the CPU from a rank in the timed loop.";
+    THROTTLED = "throttled_us", Microseconds, Lower,
+        "Time for which a CPU quota held the ranks back.";
+    COMPUTE = "compute_us", Microseconds, Lower,
+        "Mean time of the computation beside a non-blocking operation, or in a training step.",
+        titled(&["Compute(us)"]);
+    COLLECTIVE_INIT = "init_us", Microseconds, Lower,
+        "Mean time of the call that starts a non-blocking operation.",
+        titled(&["Coll. Init(us)"]);
+    TEST = "test_us", Microseconds, Lower,
+        "Mean time that an iteration spends in `MPI_Test`.",
+        titled(&["MPI_Test(us)"]);
+    WAIT = "wait_us", Microseconds, Lower,
+        "Mean time that an iteration spends in `MPI_Wait`.",
+        titled(&["MPI_Wait(us)"]);
+    PURE_COMMUNICATION = "pure_comm_us", Microseconds, Lower,
+        "Mean time of the communication with no computation beside it.",
+        titled(&["Pure Comm.(us)"]);
+    LINKS = "links", Count, Neither,
+        "Links of one class that a link map measured.";
+    SLOW_FINDINGS = "slow_findings", Count, Lower,
+        "Slow links and nodes that a link map named.";
+    TRANSMIT_SIZE = "transmit_bytes", Bytes, Neither,
+        "Bytes that one element of a derived datatype carries.",
+        titled(&["Transmit Size"]);
+    PROCESSES = "processes", Count, Neither,
+        "Ranks that `init` or `hello` found.";
+    TIME = "unix_time_s", Seconds, Neither,
+        "When a row of a soak run was finished, in seconds since 1970.",
+        titled(&["Unix Time(s)"]);
+}
+
+/// What is known about one metric.
+#[derive(Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Metric {
+    /// It ends in the unit's [suffix](Unit::suffix).
+    pub name: &'static str,
+    pub unit: Unit,
+    pub better: Better,
+    /// One sentence, for the manual and for Prometheus's help text.
+    pub meaning: &'static str,
+    /// A table's main figure is the one with the lowest such number among those that it has.
+    pub main: Option<u8>,
+    /// Whether a short summary of a row shows it.
+    pub in_summary: bool,
+    /// Its name in Prometheus after `osu_`, and how several launches become one sample.
+    pub gauge: Option<(&'static str, Pool)>,
+    /// The titles of its column in text tables, across OMB's versions.
+    pub titles: &'static [&'static str],
+}
+
+impl Metric {
+    const fn new(name: &'static str, unit: Unit, better: Better, meaning: &'static str) -> Self {
+        Self {
+            name,
+            unit,
+            better,
+            meaning,
+            main: None,
+            in_summary: false,
+            gauge: None,
+            titles: &[],
+        }
+    }
+
+    const fn main(mut self, place: u8) -> Self {
+        self.main = Some(place);
+        self
+    }
+
+    const fn in_summary(mut self) -> Self {
+        self.in_summary = true;
+        self
+    }
+
+    const fn gauge(mut self, name: &'static str, pool: Pool) -> Self {
+        self.gauge = Some((name, pool));
+        self
+    }
+
+    const fn titled(mut self, titles: &'static [&'static str]) -> Self {
+        self.titles = titles;
+        self
+    }
+}
+
+/// What a metric's values are measured in.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Unit {
+    Microseconds,
+    Seconds,
+    /// Of 10^6 bytes.
+    MegabytesPerSecond,
+    PerSecond,
+    Percent,
+    Bytes,
+    /// A plain number.
+    Count,
+    /// 1 or 0.
+    Flag,
+}
+
+impl Unit {
+    /// How the name of a metric in this unit ends.
+    pub fn suffix(self) -> &'static str {
+        self.facts().0
+    }
+
+    /// As people read it, such as `µs`. It is empty for plain numbers.
+    pub fn symbol(self) -> &'static str {
+        self.facts().1
+    }
+
+    /// The factor that turns a value into seconds, bytes or a ratio.
+    pub fn to_base(self) -> f64 {
+        self.facts().2
+    }
+
+    pub fn is_rate(self) -> bool {
+        matches!(self, MegabytesPerSecond | PerSecond)
+    }
+
+    fn facts(self) -> (&'static str, &'static str, f64) {
+        match self {
+            Microseconds => ("_us", "µs", 1e-6),
+            Seconds => ("_s", "s", 1.0),
+            MegabytesPerSecond => ("_mb_s", "MB/s", 1e6),
+            PerSecond => ("_s", "per s", 1.0),
+            Percent => ("_pct", "%", 0.01),
+            Bytes => ("_bytes", "B", 1.0),
+            Count | Flag => ("", "", 1.0),
+        }
+    }
+}
+
+/// Which values of a metric are the good ones.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Better {
+    Lower,
+    Higher,
+    /// It describes the run, and says nothing about its speed.
+    Neither,
+}
+
+/// How the values of several launches become one.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Pool {
+    Median,
+    Most,
+    Least,
+}
+
+impl Pool {
+    /// `None` if there are no values.
+    pub fn of(self, values: impl IntoIterator<Item = f64>) -> Option<f64> {
+        match self {
+            Median => stats::median_of(values),
+            Most => values.into_iter().reduce(f64::max),
+            Least => values.into_iter().reduce(f64::min),
+        }
+    }
+}
+
+/// The declaration of a metric with a fixed name.
+pub fn find(name: &str) -> Option<&'static Metric> {
+    ALL.iter().find(|metric| metric.name == name)
+}
+
+/// A name that is not in [`ALL`], such as `p99.9_us` or one from a later release, states its unit
+/// in its ending.
+pub fn unit_of(name: &str) -> Unit {
+    let mut units = [Microseconds, MegabytesPerSecond, PerSecond, Percent, Bytes].into_iter();
+    let declared = find(name).map(|metric| metric.unit);
+    declared
+        .or_else(|| units.find(|unit| name.ends_with(unit.suffix())))
+        .unwrap_or(Count)
+}
+
+/// Among the names that are not in [`ALL`], this holds for the rates.
+pub fn higher_is_better(name: &str) -> bool {
+    find(name).map_or_else(|| unit_of(name).is_rate(), |metric| metric.better == Higher)
+}
 
 /// The name of a percentile of the samples: `p50_us`, `p99.9_us`.
 pub fn time_percentile(percent: impl std::fmt::Display) -> String {
@@ -87,4 +308,33 @@ pub fn bandwidth_percentile(percent: impl std::fmt::Display) -> String {
 /// The name of a count of `-P`, summed over ranks: `event_cycles`.
 pub fn event(name: &str) -> String {
     format!("event_{name}")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_name_is_unique_and_ends_in_its_unit() {
+        for metric in ALL {
+            assert_eq!(find(metric.name), Some(metric));
+            assert!(metric.name.ends_with(metric.unit.suffix()), "{metric:?}");
+        }
+    }
+
+    #[test]
+    fn the_table_decides_before_the_ending_does() {
+        for (name, symbol, higher) in [
+            (TIME, "s", false),
+            (OVERLAP, "%", true),
+            (STALL_SHARE, "%", false),
+            ("p99.9_us", "µs", false),
+            ("p50_mb_s", "MB/s", true),
+            ("window64_messages_s", "per s", true),
+            ("event_cycles", "", false),
+        ] {
+            let found = (unit_of(name).symbol(), higher_is_better(name));
+            assert_eq!(found, (symbol, higher), "{name}");
+        }
+    }
 }
