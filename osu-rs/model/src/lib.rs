@@ -1,9 +1,12 @@
 //! The data that the osu-rs tools share. Nothing here needs MPI.
 
 pub mod catalog;
+pub mod cause;
 pub mod completeness;
 pub mod files;
+pub mod known_fault;
 pub mod launcher;
+pub mod library;
 pub mod links;
 pub mod metric;
 pub mod phase;

@@ -11,9 +11,11 @@ mod results;
 mod run;
 
 pub use links::{LinkMap, Links, Slow};
-pub use results::{Counters, RankRow, Row, Table};
+pub use results::{Counters, Observed, RankRow, Row, Table};
 pub use run::{Clock, CpuLimit, Library, Node, Rank, Run};
 use serde::{Deserialize, Serialize};
+
+use crate::cause::{self, Cause};
 
 /// The version that this release writes, and the newest that it reads.
 pub const FORMAT_VERSION: u32 = 1;
@@ -26,6 +28,7 @@ pub enum Line {
     Run(Box<Run>),
     Table(Table),
     Row(Row),
+    Observed(Observed),
     Warning(Warning),
     Skipped(Skipped),
     LinkMap(LinkMap),
@@ -50,22 +53,7 @@ impl Line {
 }
 
 /// The causes of the warnings that tell of the machine, and not of the command line.
-pub const CAUSES: &[&str] = &[
-    "busy_neighbour",
-    "cpu_quota",
-    "lone_link",
-    "no_single_copy",
-    "page_faults",
-    "shared_core",
-    "shared_gpu",
-    "slow_rank",
-    "small_shm",
-    "steal_time",
-    "traced",
-    "unbound_ranks",
-    "unconfirmed_links",
-    "unknown",
-];
+pub const CAUSES: &[&str] = cause::MACHINE_NAMES;
 
 /// Something that casts doubt on the figures, or explains them.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -84,6 +72,11 @@ pub struct Warning {
 
 impl Warning {
     /// A warning about the whole run.
+    pub fn of(cause: Cause, message: impl Into<String>) -> Self {
+        Self::new(cause.name, message)
+    }
+
+    /// The same for a cause that is known only by its name.
     pub fn new(cause: &str, message: impl Into<String>) -> Self {
         Self {
             cause: cause.to_owned(),

@@ -23,6 +23,24 @@ pub struct Table {
     pub settings: BTreeMap<String, String>,
 }
 
+/// What the library or the machine chose. Unlike settings, these do not tell tables apart.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Observed {
+    /// The [`Table`] that they hold for, if not the whole run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub table: Option<u32>,
+    /// Such as `thread_level` and `osc`.
+    pub facts: BTreeMap<String, String>,
+}
+
+impl Observed {
+    pub fn new(table: Option<u32>, facts: BTreeMap<String, String>) -> Self {
+        Self { table, facts }
+    }
+}
+
 /// The result at one message size.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
