@@ -57,22 +57,7 @@ fn load(path: &Path, columns: [&str; 2], default: Option<u32>) -> Result<Vec<Pai
 
 /// UTF-16 by its byte-order mark, or else UTF-8, in which a comment may hold any bytes.
 fn decode(bytes: &[u8]) -> String {
-    let wide = |units: &[u8], read: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(
-            &units
-                .as_chunks()
-                .0
-                .iter()
-                .copied()
-                .map(read)
-                .collect::<Vec<_>>(),
-        )
-    };
-    match bytes {
-        [0xff, 0xfe, rest @ ..] => wide(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => wide(rest, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8_lossy(rest).into_owned(),
-    }
+    encoding_rs::UTF_8.decode(bytes).0.into_owned()
 }
 
 fn parse(text: &str, columns: [&str; 2], mut default: Option<u32>) -> Result<Vec<Pair>, String> {
