@@ -3,15 +3,19 @@
 set -u
 files=$(dirname "$0")
 status=0
+# A new folder, so that a job that fails can never leave an older record to be checked.
+work=$(mktemp -d) && mkdir "$work/results" || exit 1
 # The signal also reaches osu-lab, which removes the benchmark's pods before this script ends.
 trap 'exit 143' TERM
 
 # shellcheck disable=SC2086 # one word for each flag
-osu-lab k8s run --values "$files/job.yaml" --out /tmp/results ${RUN_FLAGS:-} >/dev/null || status=1
-osu-lab check /tmp/results --limits "$files/limits.toml" --prometheus /tmp/metrics.prom || status=1
+osu-lab k8s run --values "$files/job.yaml" --out "$work/results" ${RUN_FLAGS:-} >/dev/null ||
+    # The check fails on this line, so the metrics tell of the failure even beside a whole record.
+    echo "osu: error: the job ended with status $?" >"$work/results/job.log"
+osu-lab check "$work/results" --limits "$files/limits.toml" --prometheus "$work/metrics.prom" || status=1
 if [ -n "${PUSHGATEWAY:-}" ]; then
     # PUT replaces the whole group, so that last night's findings go.
-    curl --fail --silent --show-error --max-time 60 --upload-file /tmp/metrics.prom \
+    curl --fail --silent --show-error --max-time 60 --upload-file "$work/metrics.prom" \
         "$PUSHGATEWAY/metrics/job/osu-nightly" || status=1
 fi
 exit $status

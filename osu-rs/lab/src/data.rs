@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use osu_model::metric;
-use osu_model::record::{Run, Skipped, Warning};
+use osu_model::record::{Run, Skipped, Slow, Warning};
 use serde::Serialize;
 
 use crate::link_map::LinkMap;
@@ -20,12 +20,18 @@ const MAIN_METRICS: [&str; 5] = [
     metric::MESSAGE_RATE,
 ];
 
+pub const UNCONFIRMED_LINKS: &str = "unconfirmed_links";
+
 /// What one file held.
 #[derive(Debug, Default)]
 pub struct Log {
     pub source: String,
     pub tables: Vec<Table>,
     pub maps: Vec<LinkMap>,
+    /// The findings of link maps that were printed as text, and that no record in `maps` holds.
+    pub printed_findings: Vec<Slow>,
+    /// When each record in it began, in seconds since 1970.
+    pub record_starts: Vec<f64>,
     /// What suites left out.
     pub skipped: Vec<Skipped>,
     /// Why launches that left no table failed.
@@ -35,12 +41,32 @@ pub struct Log {
 }
 
 impl Log {
+    pub fn new(source: impl Into<String>) -> Self {
+        Self {
+            source: source.into(),
+            ..Self::default()
+        }
+    }
+
     pub fn is_empty(&self) -> bool {
         self.tables.is_empty() && self.failures.is_empty()
     }
 
     pub fn has_rows(&self) -> bool {
         self.tables.iter().any(|table| !table.rows.is_empty())
+    }
+
+    /// The slow links and nodes that its link maps named.
+    pub fn findings(&self) -> impl Iterator<Item = &Slow> {
+        let recorded = self.maps.iter().flat_map(|map| &map.slow);
+        recorded.chain(&self.printed_findings)
+    }
+
+    /// When each record began, and the earliest time that the other tables state.
+    pub fn starts(&self) -> Vec<f64> {
+        let others = self.tables.iter().filter(|table| table.run.is_none());
+        let earliest = others.filter_map(Table::start).reduce(f64::min);
+        self.record_starts.iter().copied().chain(earliest).collect()
     }
 
     /// One sentence for each run that died or failed validation.
@@ -88,6 +114,24 @@ pub struct Table {
 }
 
 impl Table {
+    /// In seconds since 1970. Outside a record, only the rows of a soak run state a time.
+    pub fn start(&self) -> Option<f64> {
+        match &self.run {
+            Some(run) => Some(run.time).filter(|time| *time > 0.0),
+            None => self.rows.first()?.value(metric::TIME),
+        }
+    }
+
+    /// An empty table that follows this one under the same title.
+    pub fn sequel(&self) -> Self {
+        Self {
+            shape: self.shape.clone(),
+            program: self.program.clone(),
+            command: self.command.clone(),
+            ..Self::default()
+        }
+    }
+
     /// Whether it holds all rounds of a soak run, so that its sizes repeat.
     pub fn is_soak(&self) -> bool {
         self.rows

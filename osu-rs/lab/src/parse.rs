@@ -96,12 +96,7 @@ fn report_problems(log: &Log) -> bool {
     let causes = of_text
         .flat_map(|table| &table.warnings)
         .map(|warning| &warning.message);
-    let findings: Vec<_> = log
-        .maps
-        .iter()
-        .flat_map(|map| &map.slow)
-        .map(ToString::to_string)
-        .collect();
+    let findings: Vec<_> = log.findings().map(ToString::to_string).collect();
     for remark in log.remarks.iter().chain(causes).chain(&findings) {
         words::warn(&format!("{}: {remark}", log.source));
     }

@@ -131,20 +131,15 @@ impl Exposition {
                     .for_each(|count| self.note(FINDINGS, &[], count));
             }
         }
-        for (map, slow) in log
-            .maps
-            .iter()
-            .flat_map(|map| map.slow.iter().map(move |slow| (map, slow)))
-        {
-            let known = slow.ranks.iter().filter(|rank| **rank < map.places.ranks());
-            let hosts = known.map(|rank| map.places.host_name(*rank).to_owned());
-            match &slow.node {
-                Some(name) => self.note(SLOW_NODE, &[("node", name.clone())], 1.0),
-                None => self.note(
-                    SLOW_LINK,
-                    &Vec::from_iter(["from", "to"].into_iter().zip(hosts)),
-                    1.0,
-                ),
+        for name in log.findings().filter_map(|slow| slow.node.clone()) {
+            self.note(SLOW_NODE, &[("node", name)], 1.0);
+        }
+        for map in &log.maps {
+            for slow in map.slow.iter().filter(|slow| slow.node.is_none()) {
+                let known = slow.ranks.iter().filter(|rank| **rank < map.places.ranks());
+                let hosts = known.map(|rank| map.places.host_name(*rank).to_owned());
+                let labels = Vec::from_iter(["from", "to"].into_iter().zip(hosts));
+                self.note(SLOW_LINK, &labels, 1.0);
             }
         }
     }

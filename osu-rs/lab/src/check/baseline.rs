@@ -66,11 +66,7 @@ pub fn cases(saved: &Side, logs: Vec<Log>, tolerance: f64) -> Vec<Case> {
             ),
             None => vec!["the results have no such table".to_owned()],
         };
-        Some(Case {
-            group: "baseline",
-            name: old.title(),
-            faults,
-        })
+        Some(Case::new("baseline", old.title(), faults))
     };
     pairs.iter().filter_map(case).collect()
 }

@@ -2,15 +2,11 @@
 
 use osu_model::metric;
 
-use super::Case;
-use crate::data::Log;
+use super::{Case, age};
+use crate::data::{Log, UNCONFIRMED_LINKS};
 
-pub fn cases(log: &Log) -> Vec<Case> {
-    let case = |claim: &str, faults| Case {
-        group: "run",
-        name: format!("{} {claim}", log.source),
-        faults,
-    };
+pub fn cases(log: &Log, now: f64) -> Vec<Case> {
+    let case = |claim: &str, faults| Case::new("run", format!("{} {claim}", log.source), faults);
     let mut faults: Vec<_> = log.failure_reports().collect();
     let values = |name| {
         let rows = log
@@ -26,28 +22,24 @@ pub fn cases(log: &Log) -> Vec<Case> {
     if faults.is_empty() && !log.has_rows() {
         faults.push("it has no rows".to_owned());
     }
-    let mut cases = vec![case("is complete", faults)];
+    let mut cases = vec![Case {
+        details: age::starts(log, now),
+        ..case("is complete", faults)
+    }];
 
     let counted = values(metric::SLOW_FINDINGS)
         .map(|(_, count)| count)
         .reduce(f64::max);
-    if counted.is_some() || !log.maps.is_empty() {
-        let mut faults: Vec<_> = log
-            .maps
-            .iter()
-            .flat_map(|map| &map.slow)
-            .map(ToString::to_string)
-            .collect();
-        if let Some(count) = counted.filter(|count| *count > 0.0 && faults.is_empty()) {
-            faults.push(format!(
-                "the map had {count} finding(s), which its record or standard error names"
-            ));
-        }
-        let warnings = log.tables.iter().flat_map(|table| &table.warnings);
-        let unconfirmed = warnings
-            .filter(|warning| warning.cause == "unconfirmed_links")
-            .take(1);
-        faults.extend(unconfirmed.map(|warning| warning.message.clone()));
+    let mut faults: Vec<_> = log.findings().map(ToString::to_string).collect();
+    if let Some(count) = counted.filter(|count| *count > 0.0 && faults.is_empty()) {
+        faults.push(format!(
+            "the map had {count} finding(s), which its record or standard error names"
+        ));
+    }
+    let mut warnings = log.tables.iter().flat_map(|table| &table.warnings);
+    let unconfirmed = warnings.find(|warning| warning.cause == UNCONFIRMED_LINKS);
+    faults.extend(unconfirmed.map(|warning| warning.message.clone()));
+    if counted.is_some() || !log.maps.is_empty() || !faults.is_empty() {
         cases.push(case("has no slow link or node", faults));
     }
     cases

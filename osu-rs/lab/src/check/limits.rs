@@ -100,11 +100,8 @@ impl Limits {
                     None => None,
                 }
             };
-            Case {
-                group: "limit",
-                name: format!("no {cause} warning"),
-                faults: logs.iter().filter_map(warnings).collect(),
-            }
+            let faults = logs.iter().filter_map(warnings).collect();
+            Case::new("limit", format!("no {cause} warning"), faults)
         });
         self.limits
             .iter()
@@ -224,10 +221,6 @@ impl Limit {
             }
             Some(_) => {}
         }
-        Case {
-            group: "limit",
-            name: self.name(),
-            faults,
-        }
+        Case::new("limit", self.name(), faults)
     }
 }

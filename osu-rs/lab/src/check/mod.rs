@@ -1,5 +1,6 @@
 //! `osu-lab check`: is the cluster healthy? Whatever cannot be shown to hold, fails.
 
+mod age;
 mod baseline;
 mod health;
 mod junit;
@@ -8,16 +9,18 @@ mod limits;
 use std::fs::{self, Permissions};
 use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::{self, Path, PathBuf};
 use std::process::ExitCode;
+use std::time::{Duration, UNIX_EPOCH};
 
 use anyhow::{Context, Result, bail};
 use limits::Limits;
+use osu_model::{files, units};
 
 use crate::data::Log;
 use crate::error::Usage;
 use crate::prometheus::Exposition;
-use crate::read::read_path;
+use crate::read::{read_path, refuse_overwriting};
 use crate::words;
 
 #[derive(clap::Args)]
@@ -35,6 +38,9 @@ pub struct Args {
     /// How much slower than the baseline's slowest launch a size may be, in per cent
     #[arg(long, value_name = "PCT", default_value = "25", requires = "baseline", value_parser = baseline::tolerance)]
     tolerance: f64,
+    /// Fail results that began longer ago than this, such as 12h, and those that state no time
+    #[arg(long, value_name = "TIME", value_parser = units::duration)]
+    max_age: Option<Duration>,
     /// Also write the checks as JUnit XML
     #[arg(long, value_name = "FILE")]
     junit: Option<PathBuf>,
@@ -48,11 +54,24 @@ pub struct Case {
     /// `run`, `limit` or `baseline`.
     pub group: &'static str,
     pub name: String,
+    /// Shown whether it passes or not.
+    pub details: Vec<String>,
     pub faults: Vec<String>,
 }
 
+impl Case {
+    fn new(group: &'static str, name: String, faults: Vec<String>) -> Self {
+        Self {
+            group,
+            name,
+            details: Vec::new(),
+            faults,
+        }
+    }
+}
+
 pub fn run(args: &Args) -> Result<ExitCode> {
-    refuse_overwriting(args)?;
+    check_outputs(args)?;
     let limits = args.limits.as_deref().map(Limits::read).transpose()?;
     let saved = args.baseline.as_deref().map(baseline::read).transpose()?;
     let (mut cases, mut logs) = (Vec::new(), Vec::new());
@@ -60,33 +79,38 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         // A night without results must show in the files as well.
         match read_logs(path) {
             Ok(read) => logs.extend(read),
-            Err(error) => cases.push(Case {
-                group: "run",
-                name: format!("{} has results", path.display()),
-                faults: vec![format!("{error:#}")],
-            }),
+            Err(error) => cases.push(Case::new(
+                "run",
+                format!("{} has results", path.display()),
+                vec![format!("{error:#}")],
+            )),
         }
     }
-    cases.extend(logs.iter().flat_map(health::cases));
+    let now = UNIX_EPOCH.elapsed()?.as_secs_f64();
+    for log in &logs {
+        cases.extend(health::cases(log, now));
+        cases.extend(args.max_age.map(|max_age| age::case(log, max_age, now)));
+    }
     cases.extend(limits.iter().flat_map(|limits| limits.cases(&logs)));
-    let mut exposition = Exposition::default();
-    logs.iter().for_each(|log| exposition.add(log));
+    let metrics = args.prometheus.as_ref().map(|path| {
+        let mut exposition = Exposition::default();
+        logs.iter().for_each(|log| exposition.add(log));
+        (path, exposition)
+    });
     if let Some(saved) = saved {
         cases.extend(baseline::cases(&saved, logs, args.tolerance));
     }
 
     let failed = cases.iter().filter(|case| !case.faults.is_empty()).count();
-    exposition.add_checks(cases.len(), failed);
     // The status must not be lost when a reader such as `head` closes the pipe.
     let printed = io::stdout().write_all(text(&cases, failed).as_bytes());
-    let files = [
-        (&args.junit, junit::xml(&cases)),
-        (&args.prometheus, exposition.text()),
-    ];
-    for (path, content) in &files {
-        if let Some(path) = path {
-            replace(path, content).with_context(|| format!("cannot write {}", path.display()))?;
-        }
+    let junit = args.junit.as_ref().map(|path| (path, junit::xml(&cases)));
+    let metrics = metrics.map(|(path, mut exposition)| {
+        exposition.add_checks(cases.len(), failed);
+        (path, exposition.text())
+    });
+    for (path, content) in junit.into_iter().chain(metrics) {
+        replace(path, &content).with_context(|| format!("cannot write {}", path.display()))?;
     }
     if failed == 0 {
         printed?;
@@ -110,46 +134,40 @@ fn read_logs(path: &Path) -> Result<Vec<Log>> {
     Ok(logs)
 }
 
-fn refuse_overwriting(args: &Args) -> Result<(), Usage> {
-    let real = |path: &PathBuf| path.canonicalize().ok().filter(|path| path.is_file());
-    let inputs: Vec<_> = args
+fn check_outputs(args: &Args) -> Result<()> {
+    if let (Some(junit), Some(prometheus)) = (&args.junit, &args.prometheus)
+        && (files::would_overwrite(junit, prometheus)
+            || (!junit.exists() && path::absolute(junit)? == path::absolute(prometheus)?))
+    {
+        bail!(Usage("--junit and --prometheus name the same file".into()));
+    }
+    let inputs = args
         .results
         .iter()
         .chain(&args.limits)
-        .chain(&args.baseline)
-        .filter_map(real)
-        .collect();
-    let mut outputs = args.junit.iter().chain(&args.prometheus);
-    match outputs.find(|path| real(path).is_some_and(|path| inputs.contains(&path))) {
-        Some(path) => Err(Usage(format!(
-            "{} is an input, so it is left alone",
-            path.display()
-        ))),
-        None => Ok(()),
+        .chain(&args.baseline);
+    for output in args.junit.iter().chain(&args.prometheus) {
+        refuse_overwriting(output, inputs.clone().map(PathBuf::as_path))?;
     }
+    Ok(())
 }
 
 fn text(cases: &[Case], failed: usize) -> String {
-    const MOST_FAULTS: usize = 20;
+    const MOST_LINES: usize = 20;
     let mut lines = Vec::new();
-    for Case {
-        group,
-        name,
-        faults,
-    } in cases
-    {
-        lines.push(format!(
-            "{} {group}: {name}",
-            if faults.is_empty() { "ok  " } else { "FAIL" }
-        ));
-        lines.extend(
-            faults
-                .iter()
-                .take(MOST_FAULTS)
-                .map(|fault| format!("       {fault}")),
-        );
-        if faults.len() > MOST_FAULTS {
-            lines.push(format!("       and {} more", faults.len() - MOST_FAULTS));
+    for case in cases {
+        let outcome = if case.faults.is_empty() {
+            "ok  "
+        } else {
+            "FAIL"
+        };
+        lines.push(format!("{outcome} {}: {}", case.group, case.name));
+        for list in [&case.details, &case.faults] {
+            let shown = list.iter().take(MOST_LINES);
+            lines.extend(shown.map(|line| format!("       {line}")));
+            if list.len() > MOST_LINES {
+                lines.push(format!("       and {} more", list.len() - MOST_LINES));
+            }
         }
     }
     let checks = words::count(cases.len(), "check");

@@ -62,11 +62,9 @@ impl<'a> Collector<'a> {
         log.tables
             .retain(|table| self.selection.wants_benchmark(&table.shape.benchmark));
         self.side.failures.extend(log.failure_reports());
-        self.side.notes.extend(
-            log.remarks
-                .iter()
-                .map(|remark| format!("{}: {remark}", log.source)),
-        );
+        let findings = log.printed_findings.iter().map(ToString::to_string);
+        let remarks = log.remarks.iter().cloned().chain(findings);
+        (self.side.notes).extend(remarks.map(|remark| format!("{}: {remark}", log.source)));
         if log.has_rows() && !log.source.ends_with(crate::read::LAUNCH_LOG) {
             self.folders.extend(
                 Path::new(&log.source)

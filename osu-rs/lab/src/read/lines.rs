@@ -14,6 +14,10 @@ const MAX_FILE_BYTES: u64 = 1 << 30;
 const MAX_LINE_BYTES: usize = 64 << 20;
 const HEAD_BYTES: u64 = 512;
 const GZIP_MAGIC: &[u8] = &[0x1f, 0x8b];
+const SUMMARY_MARKS: [&str; 2] = [
+    r#"<meta name="generator" content="osu-lab "#,
+    r#"<testsuite name="osu-lab check""#,
+];
 
 pub fn check_file_size(bytes: u64) -> Result<()> {
     if bytes > MAX_FILE_BYTES {
@@ -41,6 +45,9 @@ pub struct Lines<'a> {
     after_return: bool,
     /// Whether the input starts as no text does.
     pub binary: bool,
+    /// Whether it is a report or a JUnit file of osu-lab. Those quote the failures of earlier
+    /// runs, and often lie beside the results.
+    pub is_own_summary: bool,
     /// Whether any line so far ended in a carriage return.
     pub saw_return: bool,
     /// Whether a gzip stream stopped before its end.
@@ -100,6 +107,9 @@ impl<'a> Lines<'a> {
             binary: encoding.is_none()
                 && head.contains(&0)
                 && memchr::memmem::find(&head, b"# OSU").is_none(),
+            is_own_summary: SUMMARY_MARKS
+                .iter()
+                .any(|mark| memchr::memmem::find(&head, mark.as_bytes()).is_some()),
             saw_return: false,
             cut_archive,
         })

@@ -5,6 +5,7 @@ mod files;
 mod lines;
 mod numbers;
 mod omb;
+mod overwriting;
 mod prefix;
 mod records;
 mod rounds;
@@ -20,6 +21,7 @@ use serde::Deserialize;
 
 pub use self::files::{LAUNCH_LOG, read_path};
 use self::lines::Lines;
+pub use self::overwriting::refuse_overwriting;
 pub use self::records::{LaunchLine, check_version};
 pub use self::settings::read_toml;
 use crate::data::Log;
@@ -41,6 +43,9 @@ fn unwrap_log_entry(line: &str) -> Cow<'_, str> {
 
 /// Reads one file. That gives one log, except that tidy CSV gives one for each of its sources.
 fn read_lines(lines: &mut Lines<'_>, source: &str) -> Result<Vec<Log>> {
+    if lines.is_own_summary {
+        return Ok(Vec::new());
+    }
     let mut records = records::Reader::default();
     let mut tables = omb::Reader::default();
     let mut seen_title = false;
@@ -54,8 +59,19 @@ fn read_lines(lines: &mut Lines<'_>, source: &str) -> Result<Vec<Log>> {
         }
         seen_title = seen_title || text.contains("# OSU");
         if !seen_title && let Some(layout) = tidy::Layout::detect(&text) {
-            let mut logs = layout.read(lines, number, source)?;
+            let aside = |line: &str| tables.other_line(line, true);
+            let mut logs = layout.read(lines, number, source, aside)?;
             logs.iter_mut().for_each(rounds::join);
+            // CSV has no closing line, so only a merged standard error tells how the job ended.
+            let mut told = Log::new(source);
+            tables.finish(&mut told);
+            match logs.iter_mut().rfind(|log| !log.is_empty()) {
+                Some(last) => {
+                    last.failures = told.failures;
+                    last.printed_findings = told.printed_findings;
+                }
+                None => logs.push(told),
+            }
             return Ok(logs);
         }
         if ended && let Some(start) = clean::before_soft_break(&text) {
@@ -78,15 +94,13 @@ fn read_lines(lines: &mut Lines<'_>, source: &str) -> Result<Vec<Log>> {
         }
     }
 
-    let mut log = Log {
-        source: source.to_owned(),
-        ..Log::default()
-    };
+    let mut log = Log::new(source);
     tables.finish(&mut log);
+    let mut errors = Vec::new();
     if records.has_records() {
         // A record says itself how it ended, and a table beside it is the same launch again.
         let text_tables = std::mem::take(&mut log.tables);
-        log.failures.clear();
+        errors = std::mem::take(&mut log.failures);
         log.tables.extend(text_tables.into_iter().filter(|table| {
             !table
                 .program
@@ -96,6 +110,11 @@ fn read_lines(lines: &mut Lines<'_>, source: &str) -> Result<Vec<Log>> {
     }
     let launch = records.launch_line.take();
     records.finish(&mut log);
+    if log.failure_reports().next().is_none() {
+        // A job that is refused writes no record, so its error stands beside those of others.
+        errors.retain(|error| error.contains(omb::OWN_ERROR));
+        log.failures = errors;
+    }
     rounds::join(&mut log);
     for (table, number) in log.tables.iter_mut().zip(1..) {
         table.number = number;

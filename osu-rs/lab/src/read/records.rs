@@ -1,6 +1,6 @@
 //! The JSON Lines records of osu-rs, which may lie among other lines.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::Rc;
 
 use anyhow::{Result, bail};
@@ -70,6 +70,7 @@ struct Open {
 pub struct Reader {
     open: HashMap<Prefix, Open>,
     launches: u32,
+    starts: Vec<f64>,
     tables: Vec<Table>,
     maps: Vec<LinkMap>,
     skipped: Vec<Skipped>,
@@ -183,6 +184,7 @@ impl Reader {
         check_version("record", run.format_version, FORMAT_VERSION)?;
         self.close(&prefix, None);
         self.launches += 1;
+        self.starts.extend((run.time > 0.0).then_some(run.time));
         let open = Open {
             launch: self.launches,
             run: Rc::new(run),
@@ -285,11 +287,17 @@ impl Reader {
                 "a record's `run` or `table` line is missing for {rows}"
             ));
         }
+        log.record_starts = self.starts;
         log.remarks.extend(self.first_damage);
         log.tables.append(&mut self.tables);
         self.maps
             .iter_mut()
             .for_each(|map| map.source.clone_from(&log.source));
+        // Beside a record on standard output, standard error repeats the findings.
+        let recorded = self.maps.iter().flat_map(|map| &map.slow);
+        let recorded: HashSet<_> = recorded.map(ToString::to_string).collect();
+        log.printed_findings
+            .retain(|slow| !recorded.contains(&slow.to_string()));
         log.maps.append(&mut self.maps);
         log.skipped.append(&mut self.skipped);
         log.failures.append(&mut self.failures);

@@ -55,11 +55,12 @@ impl Layout {
         })
     }
 
-    /// Calls `visit` with the line number and cells of each line that holds something.
+    /// Calls `visit` with the cells of each line of data, and `aside` with each other line.
     fn visit(
         &self,
         text: &str,
         first_line: usize,
+        mut aside: impl FnMut(&str),
         mut visit: impl FnMut([&str; COLUMNS.len()]) -> Result<()>,
     ) -> Result<()> {
         let mut reader = csv::ReaderBuilder::new()
@@ -81,6 +82,7 @@ impl Layout {
                 .all(|&column| cells[column].is_empty())
                 || record[0].starts_with("# ")
             {
+                aside(&Vec::from_iter(&record).join(&char::from(self.delimiter).to_string()));
                 continue;
             }
             let start = record
@@ -110,8 +112,15 @@ impl Layout {
         Ok(())
     }
 
-    /// Reads the lines after the header. Each `source` in them becomes a log.
-    pub fn read(&self, lines: &mut Lines<'_>, header_line: usize, file: &str) -> Result<Vec<Log>> {
+    /// Reads the lines after the header. Each `source` in them becomes a log, and `aside` gets the
+    /// lines that are no data.
+    pub fn read(
+        &self,
+        lines: &mut Lines<'_>,
+        header_line: usize,
+        file: &str,
+        aside: impl FnMut(&str),
+    ) -> Result<Vec<Log>> {
         let mut text = String::new();
         let mut unended = None;
         while let Some(line) = lines.next()? {
@@ -124,13 +133,18 @@ impl Layout {
         text.truncate(cut.map_or(text.len(), |(start, _)| start));
 
         let mut decimal = None;
-        self.visit(&text, header_line + 1, |cells| {
-            decimal = decimal.or_else(|| decimal_mark(cells[VALUE]));
-            Ok(())
-        })?;
+        self.visit(
+            &text,
+            header_line + 1,
+            |_| {},
+            |cells| {
+                decimal = decimal.or_else(|| decimal_mark(cells[VALUE]));
+                Ok(())
+            },
+        )?;
         let decimal = decimal.or((self.delimiter == b',').then_some('.'));
         let mut collector = Collector::default();
-        self.visit(&text, header_line + 1, |cells| {
+        self.visit(&text, header_line + 1, aside, |cells| {
             collector.add(cells, decimal, file)
         })?;
 
@@ -140,9 +154,8 @@ impl Layout {
                 "line {number} has no line end and may be cut, so it was left out; end the line to have it read"
             );
             logs.push(Log {
-                source: file.to_owned(),
                 remarks: vec![remark],
-                ..Log::default()
+                ..Log::new(file)
             });
         }
         Ok(logs)
@@ -208,10 +221,7 @@ impl Collector {
             } else {
                 format!("{name}#{}", self.appended + 1)
             };
-            self.logs.push(Log {
-                source,
-                ..Log::default()
-            });
+            self.logs.push(Log::new(source));
             self.logs.len() - 1
         });
         let tables = &mut self.logs[log_index].tables;

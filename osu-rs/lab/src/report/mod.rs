@@ -19,6 +19,7 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use crate::compare::{self, Axis, Comparison, Input, Options, Results, Rules, Side, output};
 use crate::error::Usage;
+use crate::read::refuse_overwriting;
 use crate::words;
 
 const DEFAULT_TITLE: &str = "OSU benchmark report";
@@ -132,6 +133,9 @@ fn write(mut args: Args) -> Result<()> {
         )));
     }
     let mut profiles = compare::inputs(&args.profiles)?;
+    let sides = compare::inputs(&args.paths)?;
+    let inputs = sides.iter().chain(&profiles).map(|input| &*input.path);
+    refuse_overwriting(&args.output, inputs)?;
     take_profiles(&mut args.paths, &mut profiles)?;
     let results = Results::load(&args.paths, &args.options.selection)?;
     let rules = results.rules(&args.options.rules);

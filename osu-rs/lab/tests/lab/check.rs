@@ -202,8 +202,178 @@ fn a_bad_limits_file_or_baseline_is_refused_with_its_cause() {
         .lab("check run --baseline died")
         .exits(2)
         .says("no closing line");
+}
+
+#[test]
+fn no_output_overwrites_an_input() {
+    let scratch = Scratch::new();
+    let record = json_lines(&record(1.0));
+    for name in ["night/run", "night/mail.html", "other"] {
+        scratch.write(name, &record);
+    }
+    std::fs::hard_link(scratch.path("other"), scratch.path("twin")).unwrap();
+    std::os::unix::fs::symlink("other", scratch.path("link.html")).unwrap();
+    for command in [
+        "check other --junit ./other",
+        "check other --prometheus twin",
+        "check night --junit night/run",
+        "check other --baseline night --prometheus night/run",
+        "report night/mail.html -o night/mail.html",
+        "report old=night other -o night/mail.html",
+        "report other -o link.html",
+    ] {
+        scratch.lab(command).exits(2).says("is an input");
+    }
+    for name in ["night/run", "night/mail.html", "other"] {
+        assert_eq!(scratch.read(name), record);
+    }
     scratch
-        .lab("check run --junit run")
+        .lab("check other --junit out --prometheus ./out")
         .exits(2)
-        .says("left alone");
+        .says("the same file");
+}
+
+#[test]
+fn earlier_summaries_among_the_results_are_replaced_and_not_read() {
+    let scratch = Scratch::new();
+    let check = "check night --junit night/check.xml --prometheus night/check.prom";
+    scratch.write("night/run", latency(&[1.0]) + "osu: error: it broke\n");
+    scratch.lab(check).exits(1).says("it broke");
+    scratch.lab("report night -o night/page.html").exits(0);
+    assert_has(&scratch.read("night/page.html"), "it broke");
+    scratch.write("night/run", latency(&[1.0]));
+    scratch.lab(check).exits(0);
+    scratch.lab("report night -o night/page.html").exits(0);
+}
+
+#[test]
+fn max_age_fails_what_is_old_or_states_no_time() {
+    let scratch = Scratch::new();
+    let now = std::time::UNIX_EPOCH.elapsed().unwrap().as_secs_f64();
+    let begun_at = |time: f64| {
+        let mut lines = record(1.0);
+        lines[0]["time"] = json!(time);
+        json_lines(&lines)
+    };
+    let check = |log: &str, flags: &str| scratch.lab_with_input(&format!("check - {flags}"), log);
+    check(&begun_at(1.7e9), "")
+        .exits(0)
+        .says("started 2023-11-14T22:13:20Z");
+    let [fresh, old, ahead] = [-1.0, -30.0, 30.0].map(|hours| begun_at(now + hours * 3600.0));
+    check(&fresh, "--max-age 12h").exits(0);
+    check(&old, "--max-age 2d").exits(0);
+    for log in [old.clone(), old + &fresh] {
+        check(&log, "--max-age 12h")
+            .exits(1)
+            .says("FAIL run: stdin is at most 12.0 h old\n       started")
+            .says("h ago");
+    }
+    check(&ahead, "--max-age 12h").exits(1).says("h from now");
+    let csv = scratch.lab_with_input("parse", &fresh).stdout;
+    let text = latency(&[1.0]);
+    for log in [json_lines(&record(1.0)), csv, text.clone(), text + &fresh] {
+        check(&log, "--max-age 12h")
+            .exits(1)
+            .says("does not say when it was measured");
+    }
+    check(&fresh, "--max-age soon").exits(2).says("--max-age");
+}
+
+const MAP_TEXT: &str = "
+# OSU-RS MPI Link Map Test v0.1.0
+# 4 ranks, 6 pairs in 3 rounds; latency at 8 B, bandwidth at up to 1048576 B
+# Class          Links    Median Lat(us)     Worst Lat(us)   Median BW(MB/s)    Worst BW(MB/s)
+same-node            2              0.25              0.30           9000.00           8000.00
+other-node           4             25.05             39.18            788.80             11.93
+
+# Rank  Rank    Class             Latency (us)  Bandwidth (MB/s)
+0       1       same-node                 0.25           9000.00
+";
+const ALL_CLEAR: &str = "# No link is over 2 times worse than its like.\n";
+const UNCONFIRMED: &str = "# warning: 2 more links looked slow, but time ran out\n";
+
+#[test]
+fn the_text_of_a_link_map_fails_as_its_record_does() {
+    let scratch = Scratch::new();
+    for before in [String::new(), latency(&[1.0, 2.0])] {
+        for prefix in [
+            "",
+            "0: ",
+            "[1,0]<stdout>:",
+            "[0] ",
+            "[pod/a/b] 2026-01-31T02:00:00Z ",
+        ] {
+            let check = |map: &str, ending: &str| {
+                let log = [&before, map, ending].concat();
+                let lines = log.lines().map(|line| format!("{prefix}{line}\n"));
+                scratch.lab_with_input("check -", &lines.collect::<String>())
+            };
+            check(MAP_TEXT, ALL_CLEAR)
+                .exits(0)
+                .says("ok   run: stdin has no slow link or node");
+            for finding in ["slow node: n1 (all its links)", "slow link: 1 3 (n1 to n3)"] {
+                for map in [MAP_TEXT, &latency(&[1.0])] {
+                    let fault =
+                        format!("FAIL run: stdin has no slow link or node\n       {finding}\n");
+                    check(map, finding).exits(1).says(&fault);
+                }
+            }
+            check(MAP_TEXT, UNCONFIRMED)
+                .exits(1)
+                .says("2 more links looked slow");
+            check(MAP_TEXT, "").exits(1).says("nor an all-clear");
+            check(&MAP_TEXT.replace("other-node", "other-"), ALL_CLEAR)
+                .exits(1)
+                .says("2 of the map's 6 links");
+            check(&MAP_TEXT[..35], "").exits(1).says("only its heading");
+        }
+    }
+}
+
+#[test]
+fn the_text_of_a_link_map_gives_its_figures() {
+    let scratch = Scratch::new();
+    scratch.write("map", format!("{MAP_TEXT}slow node: n1 (all its links)\n"));
+    assert_eq!(
+        scratch
+            .lab("parse map")
+            .columns("benchmark pass metric value")[6..],
+        [
+            "link_map other-node links 4",
+            "link_map other-node latency_us 25.05",
+            "link_map other-node worst_latency_us 39.18",
+            "link_map other-node bandwidth_mb_s 788.8",
+            "link_map other-node worst_bandwidth_mb_s 11.93",
+            "link_map other-node slow_findings 1",
+        ]
+    );
+    scratch
+        .lab("parse map --format prometheus")
+        .says("osu_slow_node{node=\"n1\"} 1");
+}
+
+#[test]
+fn what_standard_error_says_fails_a_table_or_csv_beside_it() {
+    let scratch = Scratch::new();
+    let text = latency(&[1.0]);
+    let csv = scratch.lab_with_input("parse", &text).stdout;
+    for output in [text, csv] {
+        scratch.write("apart/out", &output);
+        for (error, fault) in [
+            ("osu: error: it stopped, at 2 B\n", "it stopped, at 2 B"),
+            (UNCONFIRMED, "looked slow, but time ran out"),
+        ] {
+            scratch.write("apart/err", error);
+            scratch.lab("check apart").exits(1).says(fault);
+            scratch.write("merged", output.clone() + error);
+            scratch.lab("check merged").exits(1).says(fault);
+        }
+        scratch.write("merged", output + "# warning: unbound, ranks\n");
+        scratch.lab("check merged").exits(0);
+    }
+    let appended = json_lines(&record(1.0)) + "osu: error: the next job was refused\n";
+    scratch
+        .lab_with_input("check -", &appended)
+        .exits(1)
+        .says("was refused");
 }

@@ -1,6 +1,7 @@
 //! OMB's text tables, as C OMB 3.x to 7.5 and osu-rs print them.
 
 mod columns;
+mod link_map;
 mod outcome;
 mod rows;
 mod signs;
@@ -9,11 +10,13 @@ mod title;
 use std::collections::BTreeMap;
 
 use osu_model::metric;
-use osu_model::record::Warning;
+use osu_model::record::{Slow, Warning};
 
 use self::columns::Header;
+use self::link_map::TextMap;
 use self::rows::{Rows, Verdict};
 use self::signs::Command;
+pub use self::signs::OWN_ERROR;
 use self::title::Title;
 use super::prefix::Prefix;
 use crate::data::{Shape, Table};
@@ -51,6 +54,9 @@ pub struct Reader {
     /// A failure before any title, and whether it can be about a table that follows.
     early_failure: Option<(String, bool)>,
     stray_lines: Vec<usize>,
+    /// By the table that each one's title opened.
+    maps: BTreeMap<usize, TextMap>,
+    findings: Vec<Slow>,
 }
 
 impl Reader {
@@ -226,6 +232,15 @@ impl Reader {
         if self.streams.len() == MAX_STREAMS {
             self.streams.remove(0);
         }
+        let shape = Shape {
+            benchmark,
+            ranks: command.as_ref().and_then(|command| command.ranks),
+            settings,
+            ..Shape::default()
+        };
+        if shape.is_link_map() {
+            self.maps.insert(self.tables.len(), TextMap::default());
+        }
         self.streams.push(Stream {
             prefix,
             table: self.tables.len(),
@@ -234,12 +249,7 @@ impl Reader {
             grid_metric: metric::BANDWIDTH,
         });
         self.tables.push(Table {
-            shape: Shape {
-                benchmark,
-                ranks: command.as_ref().and_then(|command| command.ranks),
-                settings,
-                ..Shape::default()
-            },
+            shape,
             program: title.program,
             command: command.map(|command| command.line),
             warnings,
@@ -263,14 +273,8 @@ impl Reader {
         self.streams.retain(|other| other.prefix != prefix);
         let previous = &self.tables[stream.table];
         if !previous.rows.is_empty() {
-            let mut shape = previous.shape.clone();
-            shape.datatype = stream.next_datatype.take().or(shape.datatype);
-            let next = Table {
-                shape,
-                program: previous.program.clone(),
-                command: previous.command.clone(),
-                ..Table::default()
-            };
+            let mut next = previous.sequel();
+            next.shape.datatype = stream.next_datatype.take().or(next.shape.datatype);
             stream.table = self.tables.len();
             self.tables.push(next);
         }

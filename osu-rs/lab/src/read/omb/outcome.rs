@@ -4,7 +4,7 @@ use osu_model::metric;
 
 use super::signs::{self, Command};
 use super::{MAX_STREAMS, Reader};
-use crate::data::{Log, Row, Table};
+use crate::data::{Log, Row, Table, UNCONFIRMED_LINKS};
 use crate::words;
 
 /// Every default sweep reaches this size.
@@ -12,13 +12,16 @@ const DEFAULT_LAST_SIZE: u64 = 1 << 20;
 const MAX_WARNINGS: usize = 100;
 
 impl Reader {
-    pub(super) fn other_line(&mut self, line: &str, ended: bool) {
+    pub fn other_line(&mut self, line: &str, ended: bool) {
         let own = self
             .streams
             .iter()
             .rev()
             .find(|stream| !stream.prefix.is_empty() && stream.prefix.strip(line).is_some());
         let current = own.or(self.streams.last()).map(|stream| stream.table);
+        if current.is_some_and(|table| self.map_line(table, line)) {
+            return;
+        }
         if let Some(reason) = signs::failure(line) {
             match current {
                 // After the echo of a new command, the failure is that command's.
@@ -31,7 +34,15 @@ impl Reader {
                         .get_or_insert((reason, signs::is_flux_summary(line)))
                 }
             }
+        } else if let Some(slow) = signs::finding(line) {
+            self.findings.push(slow);
+            if let Some(map) = current.and_then(|table| self.maps.get_mut(&table)) {
+                map.findings += 1;
+            }
         } else if let Some(warning) = signs::warning(line) {
+            if let Some(map) = current.and_then(|table| self.maps.get_mut(&table)) {
+                map.has_verdict |= warning.cause == UNCONFIRMED_LINKS;
+            }
             let warnings = current.map_or(&mut self.preamble.warnings, |table| {
                 &mut self.tables[table].warnings
             });
@@ -74,6 +85,15 @@ impl Reader {
             (Some((reason, _)), _) => log.failures.push(reason),
             (None, _) => {}
         }
+        // With no table to carry it, as in a file of standard error alone, it must not get lost.
+        let homeless = self.preamble.warnings.into_iter();
+        let unconfirmed = homeless.filter(|warning| warning.cause == UNCONFIRMED_LINKS);
+        log.failures
+            .extend(unconfirmed.map(|warning| warning.message));
+        for map in self.maps.values() {
+            map.finish(&mut self.tables);
+        }
+        log.printed_findings.append(&mut self.findings);
         for index in self.default_sweeps {
             let table = &mut self.tables[index];
             if table

@@ -1,12 +1,15 @@
 //! What the lines around a table tell: the command, a failure, a lost feature.
 
 use osu_model::catalog;
-use osu_model::record::Warning;
+use osu_model::record::{Slow, Warning};
 
+use crate::data::UNCONFIRMED_LINKS;
 use crate::words;
 
-/// How launchers, MPI libraries and OMB itself announce that a job failed.
-const FAILURES: [&str; 24] = [
+pub const OWN_ERROR: &str = "osu: error: ";
+/// How launchers, MPI libraries, OMB and osu-rs announce that a job failed.
+const FAILURES: [&str; 25] = [
+    OWN_ERROR,
     "Signal: ",
     "Segmentation fault",
     "Bus error",
@@ -69,7 +72,28 @@ pub fn warning(line: &str) -> Option<Warning> {
         let message = "Open MPI printed `Read -1, expected …`: single-copy between ranks is denied, as in a container without ptrace rights";
         return Some(Warning::new("lost_single_copy", message));
     }
-    Some(Warning::new("warning", line.split_once("# warning: ")?.1))
+    let message = line.split_once("# warning: ")?.1;
+    let cause = match message.contains("links looked slow") {
+        true => UNCONFIRMED_LINKS,
+        false => "warning",
+    };
+    Some(Warning::new(cause, message))
+}
+
+/// Reads a link map's `slow node: NAME …` or `slow link: RANK RANK …`.
+pub fn finding(line: &str) -> Option<Slow> {
+    let mut slow = Slow::default();
+    let mut words;
+    if let Some((_, rest)) = line.split_once("slow node: ") {
+        words = rest.split(' ');
+        slow.node = words.next().map(str::to_owned);
+    } else {
+        words = line.split_once("slow link: ")?.1.split(' ');
+        let ends = words.by_ref().take(2);
+        slow.ranks = ends.filter_map(|rank| rank.parse().ok()).collect();
+    }
+    slow.evidence = words.collect::<Vec<_>>().join(" ");
+    Some(slow)
 }
 
 /// A launch command that a log echoes before its table.

@@ -63,8 +63,7 @@ impl Title {
         let benchmark = NAMES
             .get(&key(&name))
             .map_or_else(|| words::slug(&name, "_"), |&name| name.to_owned());
-        // A link map prints no table of sizes, so it is read from its record or its CSV.
-        (benchmark != "link_map").then_some(Self {
+        Some(Self {
             benchmark,
             program,
             accelerator,
