@@ -1,5 +1,6 @@
 //! Results against those that were saved. Unlike `compare`, this needs only one launch a side.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use osu_model::metric;
@@ -49,12 +50,11 @@ pub fn cases(saved: &Side, logs: Vec<Log>, tolerance: f64) -> Vec<Case> {
     );
     // A single stall moves a mean, so medians are used where both sides have them.
     let is_median = |kind: &Kind| kind.metric == metric::P50;
-    let has_medians = |kind: &Kind| {
-        let mut matched = pairs.iter().filter_map(|[saved, found]| found.and(*saved));
-        matched.any(|other| {
-            is_median(other) && (&other.shape, other.position) == (&kind.shape, kind.position)
-        })
-    };
+    let matched = pairs.iter().filter_map(|[saved, found]| found.and(*saved));
+    let with_medians: HashSet<_> = (matched.filter(|kind| is_median(kind)))
+        .map(|kind| (&kind.shape, kind.position))
+        .collect();
+    let has_medians = |kind: &Kind| with_medians.contains(&(&kind.shape, kind.position));
     let case = |&[old, new]: &[Option<&Kind>; 2]| {
         let old = old.filter(|kind| is_median(kind) == has_medians(kind))?;
         let faults = match new {

@@ -198,7 +198,7 @@ impl Comparison<'_> {
         let mut subjects: BTreeMap<String, Vec<String>> = BTreeMap::new();
         for curve in &self.curves {
             for note in curve.cautions(self.labels(), tolerance) {
-                subjects.entry(note).or_default().push(self.title_of(curve));
+                subjects.entry(note).or_default().push(curve.title.clone());
             }
         }
         let note = |(note, titles)| {
@@ -209,17 +209,17 @@ impl Comparison<'_> {
             )
         };
         let mut notes: Vec<_> = subjects.into_iter().map(note).collect();
-        let lone = |side: usize| {
-            self.curves
+        let lone = |side: usize| -> BTreeSet<_> {
+            let curves = self
+                .curves
                 .iter()
-                .filter(move |curve| curve.sides[1 - side].is_none())
+                .filter(|curve| curve.sides[1 - side].is_none());
+            curves
                 .map(Curve::kind)
+                .map(|kind| (&kind.shape.benchmark, &kind.metric))
+                .collect()
         };
-        if lone(0).any(|one| {
-            lone(1).any(|other| {
-                one.shape.benchmark == other.shape.benchmark && one.metric == other.metric
-            })
-        }) {
+        if !lone(0).is_disjoint(&lone(1)) {
             notes.push(format!("{}: tables of another rank count or datatype are compared only with --allow-unlike", self.candidate.label));
         }
         notes

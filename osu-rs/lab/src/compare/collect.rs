@@ -31,6 +31,7 @@ pub struct Collector<'a> {
     folders: BTreeSet<String>,
     /// In the order in which they ran.
     pub passes: Vec<String>,
+    known_passes: HashSet<String>,
     pub available_metrics: BTreeSet<String>,
     /// Whether each row's median is kept beside its main figure.
     pub with_medians: bool,
@@ -49,6 +50,7 @@ impl<'a> Collector<'a> {
             copies: 0,
             folders: BTreeSet::new(),
             passes: Vec::new(),
+            known_passes: HashSet::new(),
             available_metrics: BTreeSet::new(),
             with_medians: false,
         }
@@ -109,14 +111,9 @@ impl<'a> Collector<'a> {
     }
 
     fn add_table(&mut self, table: &Table, position: u32, source: &Rc<str>) {
-        if let Some(pass) = table
-            .shape
-            .pass
-            .as_ref()
-            .filter(|pass| !self.passes.contains(pass))
-        {
-            self.passes.push(pass.clone());
-        }
+        let pass = table.shape.pass.clone();
+        self.passes
+            .extend(pass.filter(|pass| self.known_passes.insert(pass.clone())));
         let Some(first) = table.rows.first() else {
             return;
         };

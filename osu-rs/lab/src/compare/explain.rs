@@ -4,29 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::facts::Difference;
 use super::judge::{Comparison, Curve, Verdict};
-use super::side::{Kind, Side};
 use crate::grid::Grid;
 use crate::words;
-
-impl Side {
-    /// The kind's title, with the settings that tell it from this side's other tables.
-    pub fn title_of(&self, kind: &Kind) -> String {
-        let title = kind.title();
-        let namesakes: Vec<_> = self
-            .series
-            .keys()
-            .filter(|other| other.shape.benchmark == kind.shape.benchmark && other.title() == title)
-            .collect();
-        let telling = kind.shape.settings.iter().filter(|(name, value)| {
-            namesakes
-                .iter()
-                .any(|other| other.shape.settings.get(*name) != Some(value))
-        });
-        telling.fold(title, |title, (name, value)| {
-            format!("{title} · {name}={value}")
-        })
-    }
-}
 
 impl Curve<'_> {
     /// Such as `worse at 17, same at 2 of 19 sizes`.
@@ -112,29 +91,6 @@ impl Comparison<'_> {
         [&self.baseline.label, &self.candidate.label]
     }
 
-    pub fn title_of(&self, curve: &Curve<'_>) -> String {
-        let own = if curve.sides[1].is_some() {
-            self.candidate
-        } else {
-            self.baseline
-        };
-        let title = own.title_of(curve.kind());
-        let Some((baseline, _)) = curve.sides[0] else {
-            return title;
-        };
-        let shares_candidate = self
-            .curves
-            .iter()
-            .filter(|other| other.kind() == curve.kind())
-            .count()
-            > 1;
-        if shares_candidate {
-            format!("{title} (against {})", self.baseline.title_of(baseline))
-        } else {
-            title
-        }
-    }
-
     /// What else differs, with the tables that it concerns if not all.
     pub fn differences(&self) -> Vec<Difference> {
         let mut subjects: BTreeMap<Difference, BTreeSet<String>> = BTreeMap::new();
@@ -144,7 +100,7 @@ impl Comparison<'_> {
             .iter()
             .filter(|curve| curve.sides.iter().all(Option::is_some))
         {
-            let title = self.title_of(curve);
+            let title = &curve.title;
             for difference in curve.differences() {
                 subjects
                     .entry(difference)

@@ -1,6 +1,6 @@
 //! Ratios, tests and verdicts.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
@@ -58,6 +58,8 @@ impl Comparison<'_> {
 
 /// One series of each side, in the order baseline, candidate. At least one is there.
 pub struct Curve<'a> {
+    /// Such as `allreduce · MPI_INT · 2 ranks`.
+    pub title: String,
     pub sides: [Option<(&'a Kind, &'a Series)>; 2],
     pub points: Vec<Point>,
     /// The number of tests that its p-values are corrected for.
@@ -90,13 +92,25 @@ pub fn compare<'a>(sides: &'a [Side], rules: &Rules) -> Vec<Comparison<'a>> {
         return Vec::new();
     };
     let mut bootstrap = Bootstrap::new(rules.seed, rules.resamples as usize);
+    let baseline_titles = baseline.titles();
     let against_baseline = |candidate: &'a Side| {
         let kinds = |side: &'a Side| side.series.keys().collect::<Vec<_>>();
         let pairs = pairing::pair(&kinds(baseline), &kinds(candidate), rules.allow_unlike);
+        let titles = candidate.titles();
+        let mut uses = BTreeMap::new();
+        for [one, other] in &pairs {
+            *uses.entry(other.or(*one)).or_insert(0) += 1;
+        }
         let curve = |[one, other]: [Option<&'a Kind>; 2]| {
+            let against = one.map(|kind| baseline_titles[kind].as_str());
+            let own = other.map(|kind| titles[kind].as_str());
+            let mut title = own.or(against).unwrap_or_default().to_owned();
+            if let Some(against) = against.filter(|_| uses[&other.or(one)] > 1) {
+                title += &format!(" (against {against})");
+            }
             let sides = [(baseline, one), (candidate, other)]
                 .map(|(side, kind)| side.series.get_key_value(kind?));
-            Curve::measure(sides, &mut bootstrap)
+            Curve::measure(title, sides, &mut bootstrap)
         };
         Comparison {
             baseline,
@@ -190,8 +204,13 @@ fn rounding(values: &[f64], metric: &str) -> f64 {
 }
 
 impl<'a> Curve<'a> {
-    fn measure(sides: [Option<(&'a Kind, &'a Series)>; 2], bootstrap: &mut Bootstrap) -> Self {
+    fn measure(
+        title: String,
+        sides: [Option<(&'a Kind, &'a Series)>; 2],
+        bootstrap: &mut Bootstrap,
+    ) -> Self {
         let mut curve = Self {
+            title,
             sides,
             points: Vec::new(),
             family: 0,

@@ -115,10 +115,7 @@ fn objections(gate: Gate, comparisons: &[Comparison<'_>]) -> Vec<String> {
                 _ if gate == Gate::Inconclusive && has(Verdict::Inconclusive) => "is inconclusive",
                 _ => continue,
             };
-            objections.push(format!(
-                "{} in {label} {objection}",
-                comparison.title_of(curve)
-            ));
+            objections.push(format!("{} in {label} {objection}", curve.title));
         }
         if !comparison.candidate.failures.is_empty() {
             objections.push(format!(

@@ -191,7 +191,7 @@ pub fn verdicts(
             writeln!(
                 out,
                 "{}",
-                (style.item)(&format!("{}: {summary}", comparison.title_of(curve)))
+                (style.item)(&format!("{}: {summary}", curve.title))
             )?;
         }
         writeln!(out)?;
@@ -213,7 +213,7 @@ pub fn text(
         for curve in &comparison.curves {
             let quantity = words::quantity_with_unit(&curve.kind().metric);
             section(
-                format!("{}: median {quantity}", comparison.title_of(curve)),
+                format!("{}: median {quantity}", curve.title),
                 (style.grid)(&curve.grid(labels)),
             )?;
         }

@@ -24,6 +24,29 @@ pub struct Side {
 }
 
 impl Side {
+    /// Each kind's title, with the settings that tell it from this side's other tables.
+    pub fn titles(&self) -> BTreeMap<&Kind, String> {
+        let mut namesakes: BTreeMap<_, Vec<&Kind>> = BTreeMap::new();
+        for kind in self.series.keys() {
+            let name = (&kind.shape.benchmark, kind.title());
+            namesakes.entry(name).or_default().push(kind);
+        }
+        let mut titles = BTreeMap::new();
+        for ((_, title), kinds) in namesakes {
+            let mut shared = kinds[0].shape.settings.clone();
+            for kind in &kinds {
+                shared.retain(|name, value| kind.shape.settings.get(name) == Some(value));
+            }
+            for kind in kinds {
+                let settings = kind.shape.settings.iter();
+                let telling = settings.filter(|(name, _)| !shared.contains_key(*name));
+                let telling = telling.map(|(name, value)| format!(" · {name}={value}"));
+                titles.insert(kind, title.clone() + &String::from_iter(telling));
+            }
+        }
+        titles
+    }
+
     /// The facts of all its tables.
     pub fn facts(&self) -> Facts {
         let mut facts = Facts::default();
@@ -158,19 +181,14 @@ pub fn split(sides: &[Side], axis: Axis, order: &[String]) -> Vec<Side> {
             part.series.insert(kind, series.clone());
         }
     }
-    let mut parts: Vec<_> = parts.into_values().collect();
-    parts.sort_by_key(|part| {
-        let number = part
-            .label
+    let ordered = order.iter().filter_map(|label| parts.remove(label));
+    let mut sides: Vec<_> = ordered.collect();
+    let mut rest: Vec<_> = parts.into_values().collect();
+    rest.sort_by_key(|part| {
+        part.label
             .split(' ')
-            .find_map(|word| word.parse::<u64>().ok());
-        (
-            order
-                .iter()
-                .position(|label| *label == part.label)
-                .unwrap_or(usize::MAX),
-            number,
-        )
+            .find_map(|word| word.parse::<u64>().ok())
     });
-    parts
+    sides.append(&mut rest);
+    sides
 }

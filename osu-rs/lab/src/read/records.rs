@@ -247,12 +247,11 @@ impl Reader {
         let Some(open) = self.open.remove(prefix) else {
             return;
         };
-        for (&number, &index) in &open.tables {
-            let own = open
-                .warnings
-                .iter()
-                .filter(|warning| warning.table.is_none_or(|table| table == number));
-            self.tables[index].warnings = own.cloned().collect();
+        for warning in &open.warnings {
+            let concerned = warning.table.map_or(0..=u32::MAX, |table| table..=table);
+            for (_, &index) in open.tables.range(concerned) {
+                self.tables[index].warnings.push(warning.clone());
+            }
         }
         let map = open.map.map(link_map::Draft::finish);
         let lost_links = map.as_ref().and_then(LinkMap::loss);

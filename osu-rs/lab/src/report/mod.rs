@@ -8,7 +8,7 @@ mod matrix;
 mod panel;
 mod sections;
 
-use std::collections::BTreeSet;
+use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -196,20 +196,16 @@ fn write(mut args: Args) -> Result<()> {
 /// Keeps the benchmarks that the first side and another both have. Those that ran on one rank
 /// count only, or without passes, have no place in a view across those.
 fn shared(mut sides: Vec<Side>) -> Vec<Side> {
-    let benchmarks = |side: &Side| {
-        side.series
-            .keys()
-            .map(|kind| kind.shape.benchmark.clone())
-            .collect::<BTreeSet<_>>()
-    };
-    let all: Vec<_> = sides.iter().map(benchmarks).collect();
+    let mut holders = HashMap::new();
+    for side in &sides {
+        let names = side.series.keys().map(|kind| kind.shape.benchmark.clone());
+        for name in names.collect::<HashSet<_>>() {
+            *holders.entry(name).or_insert(0) += 1;
+        }
+    }
     for side in &mut sides {
-        side.series.retain(|kind, _| {
-            all.iter()
-                .filter(|names| names.contains(&kind.shape.benchmark))
-                .count()
-                > 1
-        });
+        side.series
+            .retain(|kind, _| holders[&kind.shape.benchmark] > 1);
     }
     sides.retain(|side| !side.series.is_empty());
     sides

@@ -1,6 +1,6 @@
 //! The series that belong in one set of figures, and those figures.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::View;
 use super::axis::{Axis, size_place};
@@ -30,13 +30,10 @@ pub struct Panel<'a> {
 pub fn panels<'a>(view: &'a View<'a>) -> Vec<Panel<'a>> {
     let baseline = &view.sides[0];
     // A label keeps its colour in every figure.
-    let mut labels: Vec<String> = Vec::new();
+    let mut styles = HashMap::new();
     let mut trace = |label: String, series, curve| {
-        let style = labels
-            .iter()
-            .position(|known| *known == label)
-            .unwrap_or(labels.len());
-        labels.extend((style == labels.len()).then(|| label.clone()));
+        let next = styles.len();
+        let style = *styles.entry(label.clone()).or_insert(next);
         Trace {
             label,
             style,
@@ -44,30 +41,30 @@ pub fn panels<'a>(view: &'a View<'a>) -> Vec<Panel<'a>> {
             curve,
         }
     };
-    let panel = |(kind, series)| Panel {
-        title: baseline.title_of(kind),
+    let panel = |(kind, title)| Panel {
+        title,
         kind,
-        traces: vec![trace(baseline.label.clone(), series, None)],
+        traces: vec![trace(baseline.label.clone(), &baseline.series[kind], None)],
     };
-    let mut panels: Vec<_> = baseline.series.iter().map(panel).collect();
+    let mut panels: Vec<_> = baseline.titles().into_iter().map(panel).collect();
+    let places: BTreeMap<_, usize> = baseline.series.keys().zip(0..).collect();
     for comparison in &view.comparisons {
         let side = comparison.candidate;
+        let titles = side.titles();
         for curve in &comparison.curves {
             let Some((kind, series)) = curve.sides[1] else {
                 continue;
             };
-            let Some(panel) = panels
-                .iter_mut()
-                .find(|panel| Some(panel.kind) == curve.sides[0].map(|side| side.0))
-            else {
+            let title = &titles[kind];
+            let Some((against, _)) = curve.sides[0] else {
                 panels.push(Panel {
-                    title: side.title_of(kind),
+                    title: title.clone(),
                     kind,
                     traces: vec![trace(side.label.clone(), series, None)],
                 });
                 continue;
             };
-            let title = side.title_of(kind);
+            let panel = &mut panels[places[against]];
             let own = title.split(" · ").filter(|&part| {
                 part != side.label && !panel.title.split(" · ").any(|shared| shared == part)
             });

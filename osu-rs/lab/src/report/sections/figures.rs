@@ -1,14 +1,15 @@
 //! Medians, ratios and spreads, with the numbers behind them.
 
+use std::collections::HashSet;
+
 use anyhow::Result;
 use maud::{Markup, html};
 
 use super::Section;
-use crate::compare::Kind;
+use crate::report::Report;
 use crate::report::figure::Drawing;
 use crate::report::gallery::Gallery;
 use crate::report::panel::{Panel, panels};
-use crate::report::{Report, View};
 use crate::stats::Bootstrap;
 use crate::words;
 
@@ -30,14 +31,14 @@ pub fn section(report: &Report<'_>, gallery: &mut Gallery) -> Result<Option<Sect
         .collect();
     if report.results.sides.len() == 1 {
         // A lone side's passes, options or rank counts are drawn against each other instead.
-        let drawn_in = |view: &View<'_>, kind: &Kind| {
-            let mut kinds = view.sides.iter().flat_map(|side| side.series.keys());
-            view.axis.is_some_and(|axis| axis.applies_to(kind))
-                && kinds.any(|other| other.shape.benchmark == kind.shape.benchmark)
-        };
-        views[0]
-            .1
-            .retain(|panel| !report.views.iter().any(|view| drawn_in(view, panel.kind)));
+        for view in &report.views {
+            let kinds = view.sides.iter().flat_map(|side| side.series.keys());
+            let benchmarks: HashSet<_> = kinds.map(|kind| &kind.shape.benchmark).collect();
+            views[0].1.retain(|Panel { kind, .. }| {
+                !(view.axis.is_some_and(|axis| axis.applies_to(kind))
+                    && benchmarks.contains(&kind.shape.benchmark))
+            });
+        }
     }
     for (_, panels) in &mut views {
         // The matrix says more than one figure a launch.

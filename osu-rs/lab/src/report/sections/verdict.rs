@@ -142,7 +142,7 @@ fn table(view: &View<'_>) -> Markup {
         } }
         tbody { @for comparison in &view.comparisons { @for curve in &comparison.curves { tr {
             th scope="row" { (comparison.candidate.label) }
-            td { (comparison.title_of(curve)) small { (words::quantity(&curve.kind().metric).0) ", " (launches(curve)) } }
+            td { (curve.title) small { (words::quantity(&curve.kind().metric).0) ", " (launches(curve)) } }
             @if !scaling {
                 td { span class={ "badge " (curve.verdict().name()) } { (curve.verdict().name()) } }
                 td { (strip(curve)) small { (curve.tally()) } }
