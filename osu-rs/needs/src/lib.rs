@@ -73,6 +73,26 @@ pub fn strace() -> Option<()> {
     probe("strace", || succeeds("strace", &["true"]))
 }
 
+/// Two CPUs that this process may use, on different cores.
+pub fn two_cores() -> Option<[String; 2]> {
+    let status = fs::read_to_string("/proc/self/status").unwrap();
+    let list = status
+        .lines()
+        .find_map(|line| line.strip_prefix("Cpus_allowed_list:"));
+    let mut cpus = list.unwrap().trim().split(',').flat_map(|range| {
+        let (first, last) = range.split_once('-').unwrap_or((range, range));
+        first.parse::<u32>().unwrap()..=last.parse().unwrap()
+    });
+    let core = |cpu| {
+        let siblings = format!("/sys/devices/system/cpu/cpu{cpu}/topology/thread_siblings_list");
+        fs::read_to_string(siblings).unwrap()
+    };
+    let first = cpus.next().unwrap();
+    let second = cpus.find(|&cpu| core(cpu) != core(first));
+    that("two cores", second.is_some())?;
+    Some([first, second?].map(|cpu| cpu.to_string()))
+}
+
 /// A command on `PATH`.
 pub fn program(name: &str) -> Option<()> {
     probe(name, || is_command(name))

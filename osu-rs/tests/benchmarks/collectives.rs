@@ -2,7 +2,7 @@
 
 use osu_model::catalog::Family::{Blocking, Neighborhood, NonBlocking, Persistent};
 
-use crate::support::{Record, assert_metrics, osu};
+use crate::support::{Record, assert_metrics, osu, side_by_side};
 use crate::{begins_with, count, names, validated};
 
 fn collectives() -> impl Iterator<Item = &'static str> {
@@ -57,7 +57,7 @@ fn bus_bytes(name: &str) -> Option<f64> {
 
 #[test]
 fn each_makes_ombs_calls_and_validates_on_three_ranks() {
-    for name in collectives() {
+    side_by_side(collectives(), |name| {
         let tests = if name.starts_with('i') { "-t 2" } else { "" };
         let job = osu(&format!(
             "{name} -m 400:400 -i 2 -x 1 -c {tests} --output record"
@@ -88,13 +88,14 @@ fn each_makes_ombs_calls_and_validates_on_three_ranks() {
             None => assert_eq!(row.metric("bus_bandwidth_mb_s"), None),
         }
         assert_eq!(row.size.is_none(), stem(name) == "barrier");
-    }
+    });
 }
 
 /// Sizes from less than an element for each rank to past the libraries' eager limits.
 #[test]
 fn each_validates_on_five_ranks_in_place_with_a_moving_root_or_on_an_uneven_graph() {
-    for name in collectives().filter(|name| stem(name) != "barrier") {
+    let with_data = collectives().filter(|name| stem(name) != "barrier");
+    side_by_side(with_data, |name| {
         let is_rooted = ["gather", "scatter", "reduce"].contains(&stem(name).trim_end_matches('v'));
         let (flags, in_place) = match stem(name) {
             "bcast" => ("", false),
@@ -131,7 +132,7 @@ fn each_validates_on_five_ranks_in_place_with_a_moving_root_or_on_an_uneven_grap
                 [0, 1, 2, 3, 4]
             );
         }
-    }
+    });
 }
 
 #[test]

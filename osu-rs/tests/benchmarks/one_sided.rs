@@ -1,6 +1,6 @@
 //! The one-sided benchmarks under every synchronisation and kind of window.
 
-use crate::support::osu;
+use crate::support::{osu, side_by_side};
 use crate::{begins_with, count, validated};
 
 const WINDOWS: [(&str, &str); 3] = [
@@ -47,7 +47,8 @@ fn each_makes_ombs_calls_and_validates() {
         ("get_bw", "-W 2", "Get:64 Get:64 "),
         ("put_bibw", "-W 2", "Put:64 Put:64 "),
     ];
-    for (row, (name, flags, operations)) in benchmarks.into_iter().enumerate() {
+    let rows = benchmarks.into_iter().enumerate();
+    side_by_side(rows, |(row, (name, flags, operations))| {
         let synchronizations = match name {
             "put_bibw" => &["pscw", "fence", "pscw"][..],
             _ => &["flush", "flush_local", "lock", "lock_all", "fence", "pscw"],
@@ -80,7 +81,7 @@ fn each_makes_ombs_calls_and_validates() {
             assert_eq!([creation, "Win_free"].map(|call| count(&job, call)), [2, 2]);
             validated(&job);
         }
-    }
+    });
 }
 
 #[test]

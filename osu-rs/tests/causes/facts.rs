@@ -3,18 +3,25 @@
 use test_needs::need;
 
 use crate::cgroup::Cgroup;
-use crate::job::{Job, two_cpus};
 use crate::placement::BRIEF;
+use crate::scene::Scene;
 
 #[test]
 fn ranks_on_their_own_cores_are_described_and_not_blamed() {
     need!(root());
-    let record = Job::new()
+    let record = Scene::on(need!(two_cores()))
         .with_mount("-t tmpfs -o size=1g shm /dev/shm")
         .run(BRIEF);
     record.assert_silent_on(&["shared_core", "small_shm", "no_single_copy", "traced"]);
-    assert!(record.run.transport.unwrap().contains("shared memory"));
-    for (rank, cpu) in record.run.ranks.iter().zip(two_cpus()) {
+    assert!(
+        record
+            .run
+            .transport
+            .as_ref()
+            .unwrap()
+            .contains("shared memory")
+    );
+    for (rank, cpu) in record.run.ranks.iter().zip(need!(two_cores())) {
         assert_eq!((&rank.cpu_set, rank.single_copy), (&cpu, Some(true)));
         assert_eq!((rank.numa_nodes.len(), rank.shm_bytes), (1, Some(1 << 30)));
         let counters = &record.rows[0].ranks[rank.rank as usize].counters;
@@ -29,7 +36,9 @@ fn ranks_on_their_own_cores_are_described_and_not_blamed() {
 fn tuning_variables_are_recorded_and_secrets_are_not() {
     let variables = "export OMPI_MCA_btl_tcp_eager_limit=65536 UCX_API_TOKEN=hunter2 \
                      DB_PASSWORD=hunter2 FI_LOG=https://me:hunter2@example.org";
-    let record = Job::new().setup(&[0, 1], variables).run(BRIEF);
+    let record = Scene::on(need!(two_cores()))
+        .setup(&[0, 1], variables)
+        .run(BRIEF);
     assert_eq!(
         record.run.environment["OMPI_MCA_btl_tcp_eager_limit"],
         "65536"
@@ -42,16 +51,14 @@ fn tuning_variables_are_recorded_and_secrets_are_not() {
 #[test]
 fn buffers_beyond_a_parent_cgroups_memory_are_refused() {
     need!(root());
-    let mut job = Job::new();
+    let mut scene = Scene::on(need!(two_cores()));
     let pod = Cgroup::new("memory").with_memory("300M");
     let container = pod.child();
-    job.setup(&[0, 1], &container.enter());
+    scene.setup(&[0, 1], &container.enter());
     // One rank's buffers would fit; those of both do not.
-    let output = job.launch("latency -m 100M:100M -i 1 -x 0");
-    let stderr = String::from_utf8_lossy(&output.stderr);
-    assert!(
-        !output.status.success() && stderr.contains(pod.name()),
-        "{stderr}"
-    );
-    assert_eq!(job.run("latency -m 16M:16M -i 1 -x 0").rows.len(), 1);
+    scene
+        .job("latency -m 100M:100M -i 1 -x 0")
+        .run()
+        .fails(&[pod.name()]);
+    assert_eq!(scene.run("latency -m 16M:16M -i 1 -x 0").rows.len(), 1);
 }

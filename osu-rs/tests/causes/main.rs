@@ -2,6 +2,8 @@
 
 mod cgroup;
 mod facts;
-mod job;
 mod placement;
+mod scene;
 mod stalls;
+#[path = "../support/mod.rs"]
+mod support;

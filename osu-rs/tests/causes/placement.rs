@@ -2,14 +2,14 @@
 
 use test_needs::need;
 
-use crate::job::{Job, two_cpus};
+use crate::scene::Scene;
 
 pub const BRIEF: &str = "latency -m 8:8 -i 5 -x 1";
 
 #[test]
 fn two_ranks_on_one_core() {
-    let [_, cpu] = two_cpus();
-    let record = Job::new().on_cpus([&cpu, &cpu]).run(BRIEF);
+    let [_, cpu] = need!(two_cores());
+    let record = Scene::on([cpu.clone(), cpu.clone()]).run(BRIEF);
     record.assert_warns("shared_core", &[&format!("ranks 0-1 share core {cpu} of")]);
     record.assert_silent_on(&["busy_neighbour", "unknown"]);
     assert!(record.run.ranks.iter().all(|rank| rank.cpu_set == cpu));
@@ -18,9 +18,11 @@ fn two_ranks_on_one_core() {
 #[test]
 fn two_ranks_on_the_hardware_threads_of_one_core() {
     // hwloc is told of a machine with one core, since a test cannot switch SMT on.
-    let threads = two_cpus()[1].parse::<u32>().unwrap() + 1;
+    let threads = need!(two_cores())[1].parse::<u32>().unwrap() + 1;
     let machine = format!("export HWLOC_THISSYSTEM=1 HWLOC_SYNTHETIC='core:1 pu:{threads}'");
-    let record = Job::new().setup(&[0, 1], &machine).run(BRIEF);
+    let record = Scene::on(need!(two_cores()))
+        .setup(&[0, 1], &machine)
+        .run(BRIEF);
     record.assert_warns(
         "shared_core",
         &["hardware threads of the same physical core 0"],
@@ -30,7 +32,7 @@ fn two_ranks_on_the_hardware_threads_of_one_core() {
 #[test]
 fn a_container_sized_dev_shm() {
     need!(root());
-    let record = Job::new()
+    let record = Scene::on(need!(two_cores()))
         .with_mount("-t tmpfs -o size=64m shm /dev/shm")
         .run(BRIEF);
     record.assert_warns("small_shm", &["only 64 MiB for 2 ranks", "--shm-size"]);
@@ -39,7 +41,7 @@ fn a_container_sized_dev_shm() {
 
 #[test]
 fn seccomp_denies_single_copy() {
-    let record = Job::new()
+    let record = Scene::on(need!(two_cores()))
         .disturb(&[0, 1], "deny-single-copy", 0, 1)
         .run(BRIEF);
     record.assert_warns(
@@ -53,7 +55,9 @@ fn seccomp_denies_single_copy() {
 fn a_variable_switches_single_copy_off() {
     let variables = "export OMPI_MCA_btl_vader_single_copy_mechanism=none OMPI_MCA_smsc=^cma \
                      UCX_TLS=^cma";
-    let record = Job::new().setup(&[0, 1], variables).run(BRIEF);
+    let record = Scene::on(need!(two_cores()))
+        .setup(&[0, 1], variables)
+        .run(BRIEF);
     let remedy = match record.run.ranks[0].single_copy {
         Some(true) => "remove that setting",
         _ => "allow that call",
@@ -64,18 +68,18 @@ fn a_variable_switches_single_copy_off() {
 #[test]
 fn two_pods_on_one_node_count_as_one_node_without_single_copy() {
     need!(root());
-    let mut job = Job::new();
+    let mut scene = Scene::on(need!(two_cores()));
     // Shared-memory transports name their segments by process id, which both ranks now share.
-    job.setup(
+    scene.setup(
         &[0, 1],
         "export OMPI_MCA_btl=self,tcp UCX_TLS=self,tcp UCX_NET_DEVICES=lo",
     );
-    job.setup(&[0, 1], "export KUBERNETES_SERVICE_HOST=127.0.0.1");
+    scene.setup(&[0, 1], "export KUBERNETES_SERVICE_HOST=127.0.0.1");
     for rank in 0..2 {
         let name = format!("echo pod-{rank} > /proc/sys/kernel/hostname");
-        job.unshared(&[rank], "--uts --pid --kill-child --mount-proc", &name);
+        scene.unshared(&[rank], "--uts --pid --kill-child --mount-proc", &name);
     }
-    let record = job.run(BRIEF);
+    let record = scene.run(BRIEF);
     record.assert_warns(
         "no_single_copy",
         &["pod-0 and pod-1 are containers on one node"],
@@ -90,7 +94,7 @@ fn two_pods_on_one_node_count_as_one_node_without_single_copy() {
 #[test]
 fn one_rank_under_a_tracer() {
     need!(strace());
-    let record = Job::new()
+    let record = Scene::on(need!(two_cores()))
         .under(&[1], "strace -o /dev/null -e none")
         .run(BRIEF);
     record.assert_warns("traced", &["rank 1 ran under a tracer"]);

@@ -1,18 +1,16 @@
 //! Causes that show in the counters of a timed loop.
 
-use std::process::{Child, Command};
-
 use osu_model::metric;
-use test_needs::need;
+use test_needs::{need, skip};
 
-use crate::job::{Job, two_cpus};
 use crate::placement::BRIEF;
+use crate::scene::Scene;
 
 /// Every round trip takes 100 us or more, so that a loop's length hardly depends on the machine.
-fn paced() -> Job {
-    let mut job = Job::new();
-    job.disturb(&[1], "spin", 100, 1);
-    job
+fn paced(cpus: [String; 2]) -> Scene {
+    let mut scene = Scene::shielded(cpus);
+    scene.disturb(&[1], "spin", 100, 1);
+    scene
 }
 
 const TWO_SIZES: &str = "latency -m 8:16 -i 3000 -x 10";
@@ -20,12 +18,12 @@ const TWO_SIZES: &str = "latency -m 8:16 -i 3000 -x 10";
 #[test]
 fn a_quota_on_the_ranks_parent_cgroup() {
     need!(root());
-    let mut job = paced();
-    let pod = job.cgroup().child().with_cpus(1.0);
+    let mut scene = paced(need!(two_cores()));
+    let pod = scene.cgroup().child().with_cpus(1.0);
     let containers = [pod.child(), pod.child()];
-    job.setup(&[0], &containers[0].enter());
-    job.setup(&[1], &containers[1].enter());
-    let record = job.run(TWO_SIZES);
+    scene.setup(&[0], &containers[0].enter());
+    scene.setup(&[1], &containers[1].enter());
+    let record = scene.run(TWO_SIZES);
     let phrases = [
         "stalls",
         pod.name(),
@@ -43,59 +41,53 @@ fn a_quota_on_the_ranks_parent_cgroup() {
 #[test]
 fn a_quota_that_the_container_cannot_see() {
     need!(root());
-    let mut job = paced();
-    let pod = job.cgroup().child().with_cpus(1.0);
+    let mut scene = paced(need!(two_cores()));
+    let pod = scene.cgroup().child().with_cpus(1.0);
     let container = pod.child();
-    job.setup(&[0, 1], &container.enter());
-    job.unshared(&[0, 1], "--mount", &container.hide_ancestors());
-    let record = job.run(TWO_SIZES);
+    scene.setup(&[0, 1], &container.enter());
+    scene.unshared(&[0, 1], "--mount", &container.hide_ancestors());
+    let record = scene.run(TWO_SIZES);
     assert_eq!(record.run.ranks[0].cpu_quota, None);
     // An older kernel shows it only as idle CPUs, which other work on the machine would fill.
     match container.counts_locally() || record.rows[0].ranks[0].counters.idle_us > Some(1e5) {
         true => record.assert_warns("cpu_quota", &["a limit outside its container"]),
-        false => record.assert_silent_on(&["unknown"]),
+        false => {
+            skip("Linux 6.6 or an idle machine");
+            record.assert_silent_on(&["unknown"]);
+        }
     }
 }
 
 #[test]
 fn a_low_quota_is_named_even_if_the_job_ends_before_it_bites() {
     need!(root());
-    let mut job = Job::new();
-    let pod = job.cgroup().child().with_cpus(1.5);
-    let record = job.setup(&[0, 1], &pod.enter()).run(BRIEF);
+    let mut scene = Scene::shielded(need!(two_cores()));
+    let pod = scene.cgroup().child().with_cpus(1.5);
+    let record = scene.setup(&[0, 1], &pod.enter()).run(BRIEF);
     record.assert_warns("cpu_quota", &["a limit of 1.5 CPUs for 2 ranks"]);
 }
 
 #[test]
 fn an_ample_quota_is_recorded_and_not_blamed() {
     need!(root());
-    let mut job = paced();
-    let pod = job.cgroup().child().with_cpus(3.0);
-    let record = job.setup(&[0, 1], &pod.enter()).run(TWO_SIZES);
+    let mut scene = paced(need!(two_cores()));
+    let pod = scene.cgroup().child().with_cpus(3.0);
+    let record = scene.setup(&[0, 1], &pod.enter()).run(TWO_SIZES);
     record.assert_silent_on(&["cpu_quota"]);
     assert_eq!(record.run.ranks[0].cpu_quota, Some(3.0));
     assert_eq!(record.total(metric::THROTTLED), 0.0);
 }
 
-struct Neighbour(Child);
-
-impl Drop for Neighbour {
-    fn drop(&mut self) {
-        self.0.kill().unwrap();
-        self.0.wait().unwrap();
-    }
-}
-
 #[test]
 fn a_busy_neighbour_on_one_ranks_core() {
     need!(root());
-    let job = paced();
-    let [_, cpu] = two_cpus();
-    // It also ends if the test is killed.
-    let script = format!("{}; while kill -0 $PPID; do :; done", job.join());
-    let arguments = ["-c", &cpu, "sh", "-ec", &script];
-    let _busy = Neighbour(Command::new("taskset").args(arguments).spawn().unwrap());
-    let record = job.run(TWO_SIZES);
+    let [_, cpu] = need!(two_cores());
+    // It starts before the rank, in its cgroup, and ends with it.
+    let neighbour =
+        format!(r#"taskset -c {cpu} sh -c "while kill -0 $$; do :; done" >/dev/null 2>&1 &"#);
+    let record = paced(need!(two_cores()))
+        .setup(&[1], &neighbour)
+        .run(TWO_SIZES);
     record.assert_warns(
         "busy_neighbour",
         &["rank 1 on", &format!("used CPU {cpu};")],
@@ -105,10 +97,10 @@ fn a_busy_neighbour_on_one_ranks_core() {
 
 #[test]
 fn an_unbound_rank_that_migrates() {
-    let both = two_cpus().join(",");
-    let mut job = Job::new();
-    job.on_cpus([&both, &both]).disturb(&[1], "migrate", 0, 2);
-    let record = job.run("latency -m 8:8 -i 60 -x 0");
+    let both = need!(two_cores()).join(",");
+    let mut scene = Scene::on([both.clone(), both]);
+    scene.disturb(&[1], "migrate", 0, 2);
+    let record = scene.run("latency -m 8:8 -i 60 -x 0");
     record.assert_warns(
         "unbound_ranks",
         &["is not bound", "migrated", "--bind-to core"],
@@ -118,11 +110,12 @@ fn an_unbound_rank_that_migrates() {
 
 #[test]
 fn page_faults_in_the_timed_loop() {
-    let mut job = Job::new();
-    let record = job
-        .disturb(&[1], "fault", 100, 1)
-        .run("latency -m 8:8 -i 200 -x 10");
-    record.assert_warns("page_faults", &["rank 1 on", "200 iterations"]);
+    // Few messages, since on a busy machine the rank polls away a time slice for each.
+    let mut scene = Scene::on(need!(two_cores()));
+    let record = scene
+        .disturb(&[1], "fault", 1000, 1)
+        .run("latency -m 8:8 -i 20 -x 1");
+    record.assert_warns("page_faults", &["rank 1 on", "20 iterations"]);
     let counters = &record.rows[0].ranks[1].counters;
     assert!((20_000..20_500).contains(&counters.page_faults_timed));
     assert!((1_000..1_500).contains(&counters.page_faults_warmup));
@@ -130,41 +123,46 @@ fn page_faults_in_the_timed_loop() {
 
 #[test]
 fn an_untouched_buffer_without_warm_up_faults_unless_that_is_the_experiment() {
-    let job = Job::new();
+    let scene = Scene::on(need!(two_cores()));
     let large = "latency -m 16M:16M -i 2 -x 0 --recv-init untouched";
-    let record = job.run(large);
-    if record.run.nodes[0].huge_page_mode.as_deref() != Some("always") {
-        record.assert_warns("page_faults", &["--recv-init zero"]);
+    let record = scene.run(large);
+    match record.run.nodes[0].huge_page_mode.as_deref() {
+        Some("always") => skip("transparent huge pages not set to always"),
+        _ => record.assert_warns("page_faults", &["--recv-init zero"]),
     }
-    let fresh = job.run(&format!("{large} --fresh-buffers iteration"));
+    let fresh = scene.run(&format!("{large} --fresh-buffers iteration"));
     assert!(fresh.total(metric::PAGE_FAULTS_TIMED) >= 16.0);
     fresh.assert_silent_on(&["page_faults"]);
 }
 
 #[test]
 fn one_rank_that_is_slow_to_finish_a_collective() {
-    let mut job = Job::new();
-    let record = job
-        .disturb(&[1], "linger", 10_000, 1)
+    let mut scene = Scene::on(need!(two_cores()));
+    let record = scene
+        .disturb(&[1], "linger", 10_000_000, 1)
         .run("allreduce -m 8:8 -i 50 -x 2");
     record.assert_warns("slow_rank", &["rank 1 on", "times the other ranks'"]);
 }
 
+/// Only the kernel can count a sleep, so no fake clock serves. Each message may wait a time slice
+/// on a busy machine, so the rank sleeps long and seldom.
+const LONG_SLEEP_US: u32 = 150_000;
+
 #[test]
 fn one_rank_that_sleeps_before_it_answers() {
-    let mut job = Job::new();
-    let record = job
-        .disturb(&[1], "sleep", 5000, 1)
-        .run("latency -m 8:8 -i 50 -x 2");
+    let mut scene = Scene::on(need!(two_cores()));
+    let record = scene
+        .disturb(&[1], "sleep", LONG_SLEEP_US, 1)
+        .run("latency -m 8:8 -i 2 -x 0");
     record.assert_warns("slow_rank", &["rank 1 on", "asleep or stopped"]);
 }
 
 #[test]
 fn a_shared_core_does_not_hide_a_slow_rank() {
-    let [cpu, _] = two_cpus();
-    let mut job = Job::new();
-    job.on_cpus([&cpu, &cpu]).disturb(&[1], "sleep", 30_000, 1);
-    let record = job.run("allreduce -m 8:8 -i 10 -x 1");
+    let [cpu, _] = need!(two_cores());
+    let mut scene = Scene::on([cpu.clone(), cpu]);
+    scene.disturb(&[1], "sleep", LONG_SLEEP_US, 1);
+    let record = scene.run("allreduce -m 8:8 -i 2 -x 0");
     record.assert_warns("shared_core", &[]);
     record.assert_warns("slow_rank", &["rank 1 on"]);
 }
@@ -172,8 +170,8 @@ fn a_shared_core_does_not_hide_a_slow_rank() {
 #[test]
 fn stalls_that_no_counter_explains() {
     need!(root());
-    let mut job = Job::new();
-    let record = job
+    let mut scene = Scene::shielded(need!(two_cores()));
+    let record = scene
         .disturb(&[1], "spin", 50_000, 100)
         .run("latency -m 8:8 -i 1000 -x 10");
     record.assert_warns("unknown", &["at 8 B", "stalls", "cause unknown"]);

@@ -1,18 +1,24 @@
 use std::collections::BTreeSet;
 
-use crate::support::{Finished, Record, osu};
+use crate::support::{Finished, Job, Record, osu};
 
 fn findings(job: &Finished) -> Vec<&str> {
     let lines = job.stdout.lines().filter(|line| line.starts_with("slow "));
     lines.map(|line| line.split(" (").next().unwrap()).collect()
 }
 
-/// Ranks that take turns on a core differ by themselves, so only a large factor is a finding here.
-fn map(flags: &str, delay: &str) -> Finished {
-    let job = osu(&format!(
-        "link-map --slow-factor 20 -m 8:64K --output record {flags}"
-    ));
-    job.ranks(5).spy("SPY_DELAY", delay).ok()
+/// A map on a fake clock, on which a healthy link takes 10 ms times its lower rank plus one. The
+/// time for second looks is real, and a pair's budget of a second makes it outlast any test.
+fn timed_map(flags: &str, delay: &str) -> Job {
+    osu(&format!(
+        "link-map --slow-factor 20 -m 8:64K --pair-time 1 {flags}"
+    ))
+    .spy("SPY_CLOCK", "Send=10000 Recv=10000")
+    .spy("SPY_DELAY", delay)
+}
+
+fn map(delay: &str) -> Finished {
+    timed_map("--output record", delay).ranks(5).ok()
 }
 
 fn pairs(record: &Record, alone: bool) -> Vec<[u32; 2]> {
@@ -25,7 +31,7 @@ fn pairs(record: &Record, alone: bool) -> Vec<[u32; 2]> {
 
 #[test]
 fn a_healthy_job_measures_every_pair_once_and_names_nothing() {
-    let job = map("", "");
+    let job = map("");
     let record = Record::parse(&job.read("record"));
     let pairs = pairs(&record, false);
     assert_eq!(
@@ -46,7 +52,7 @@ fn a_healthy_job_measures_every_pair_once_and_names_nothing() {
 
 #[test]
 fn a_delayed_link_is_measured_again_alone_and_named() {
-    let job = map("", "1 3 10000");
+    let job = map("1 3 2000000");
     assert_eq!(findings(&job), ["slow link: 1 3"], "{job}");
     let record = Record::parse(&job.read("record"));
     assert_eq!(
@@ -56,13 +62,13 @@ fn a_delayed_link_is_measured_again_alone_and_named() {
             .count(),
         3
     );
-    assert!(record.column("worst_latency_us")[0] >= 10_000.0);
+    assert_eq!(record.column("worst_latency_us"), [2_020_000.0]);
     assert_eq!(record.slow[0].ranks, [1, 3]);
 }
 
 #[test]
 fn a_rank_whose_links_are_all_slow_is_named_as_a_node() {
-    let job = map("", "2 -1 10000");
+    let job = map("2 -1 2000000");
     let record = Record::parse(&job.read("record"));
     assert_eq!(
         findings(&job),
@@ -74,7 +80,7 @@ fn a_rank_whose_links_are_all_slow_is_named_as_a_node() {
 
 #[test]
 fn a_link_that_was_slow_only_once_is_cleared() {
-    let job = map("--pair-time 0.02", "1 3 30000 4");
+    let job = map("1 3 2000000 8");
     assert!(pairs(&Record::parse(&job.read("record")), true).contains(&[1, 3]));
     assert_eq!(findings(&job), [""; 0], "{job}");
 }
@@ -83,6 +89,7 @@ fn a_link_that_was_slow_only_once_is_cleared() {
 fn a_slow_pair_gets_only_the_exchanges_that_fit_its_budget() {
     let job = osu("link-map --pair-time 0.01")
         .logged()
+        .spy("SPY_CLOCK", "Send=1")
         .spy("SPY_DELAY", "0 1 20000")
         .ok();
     let exchanges = "Send:8 Recv:8 Send:8 Recv:8 Send:4096 Recv:8 Send:8 Recv:4096 Send:8 ";
@@ -96,7 +103,7 @@ fn a_slow_pair_gets_only_the_exchanges_that_fit_its_budget() {
 
 #[test]
 fn the_figures_are_half_a_round_trip_and_bytes_over_time() {
-    let record = osu("link-map -m 16:64K")
+    let record = osu("link-map -m 16:64K --pair-time 0.0005")
         .spy("SPY_CLOCK", "Send=3 Recv=5")
         .record();
     let link = record.links[0].links().unwrap().next().unwrap();
@@ -105,9 +112,8 @@ fn the_figures_are_half_a_round_trip_and_bytes_over_time() {
 
 #[test]
 fn a_sample_and_csv() {
-    let job = osu("link-map --rounds 2 --slow-factor 20 -m 64K --format csv")
+    let job = timed_map("--rounds 2 --format csv", "0 5 2000000")
         .ranks(6)
-        .spy("SPY_DELAY", "0 5 10000")
         .ok();
     assert_eq!(
         job.stdout

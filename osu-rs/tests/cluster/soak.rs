@@ -4,19 +4,19 @@ use crate::support::{Finished, Record, osu};
 
 #[test]
 fn tables_repeat_for_the_duration_with_the_time_on_each_row() {
-    let job = osu("latency -m 8:16 --duration 700ms --output record").ok();
+    // A round has eight sends, so the hour passes in the last size of the third.
+    let job = osu("latency -m 8:16 -i 4 -x 0 --duration 1h --output record")
+        .spy("SPY_FAULT", "0 Send 22 hour")
+        .ok();
     let record = Record::parse(&job.read("record"));
     let rounds: Vec<_> = record
         .tables
         .iter()
         .map(|table| table.round.unwrap())
         .collect();
-    assert!(
-        rounds.len() > 1 && rounds.iter().copied().eq(1..=rounds.len() as u64),
-        "{job}"
-    );
+    assert_eq!((rounds, record.rows.len()), (vec![1, 2, 3], 6), "{job}");
     let times = record.column("unix_time_s");
-    assert!(times.is_sorted() && times[times.len() - 1] >= record.run.time + 0.7);
+    assert!(times.is_sorted() && times[times.len() - 1] >= record.run.time + 3600.0);
     assert_eq!(job.stdout.matches("Unix Time(s)").count(), 1);
     let printed: Vec<_> = job.rows().iter().map(|row| row[2].to_owned()).collect();
     assert_eq!(
@@ -29,7 +29,7 @@ fn tables_repeat_for_the_duration_with_the_time_on_each_row() {
 
 #[test]
 fn the_first_round_always_finishes() {
-    let record = osu("suite latency barrier put_bw -m 8:16 --duration 0.001").record();
+    let record = osu("suite latency barrier put_bw -m 8:16 -i 2 -x 0 --duration 0.001").record();
     assert_eq!(
         (record.benchmarks(), record.rows.len()),
         (vec!["latency", "barrier", "put_bw"], 5)
@@ -69,20 +69,28 @@ fn terminated(arguments: &str, rank: u32, awaited: &str) -> (Finished, Record) {
 #[test]
 fn sigterm_on_any_rank_ends_it_with_a_whole_record() {
     assert!(
-        !terminated("allreduce -c -m 8:8 --max-time 0.02", 0, r#""round":3"#)
-            .1
-            .rows
-            .is_empty()
+        !terminated(
+            "allreduce -c -m 8:8 -x 0 --max-time 0.02",
+            0,
+            r#""round":3"#
+        )
+        .1
+        .rows
+        .is_empty()
     );
     assert!(
-        !terminated("suite latency iallreduce -m 8:8", 1, r#""round":2"#)
-            .1
-            .rows
-            .is_empty()
+        !terminated(
+            "suite latency iallreduce -m 8:8 -i 2 -x 0",
+            1,
+            r#""round":2"#
+        )
+        .1
+        .rows
+        .is_empty()
     );
     // The row that the signal cuts short is left out.
     assert!(
-        terminated("put_latency -m 8:8 --max-time 1000", 1, r#""round":1"#)
+        terminated("put_latency -m 8:8 -x 0 --max-time 1000", 1, r#""round":1"#)
             .1
             .rows
             .is_empty()

@@ -3,20 +3,43 @@
 #![allow(dead_code)]
 
 pub mod spy;
+mod turn;
 
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
-use std::sync::{LazyLock, Mutex};
+use std::sync::LazyLock;
 
 use osu_model::record::{End, Line, LinkMap, Links, Row, Run, Skipped, Slow, Table};
 use spy::Call;
 use tempfile::TempDir;
+#[allow(unused_imports)]
+pub use turn::side_by_side;
 
 pub const OSU: &str = env!("CARGO_BIN_EXE_osu");
 /// A launch that takes this many seconds has hung.
 const DEADLINE: &str = "120";
-/// Ranks busy-poll, so two jobs at once take far longer than one after the other.
-static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+/// What a launcher needs in order to start any job here.
+const PERMISSIONS: [(&str, &str); 4] = [
+    ("OMPI_ALLOW_RUN_AS_ROOT", "1"),
+    ("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"),
+    ("OMPI_MCA_rmaps_base_oversubscribe", "1"),
+    ("PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe"),
+];
+/// What makes many short jobs quick and right on few cores.
+const TUNING: &[(&str, &str)] = &[
+    ("OMPI_MCA_mpi_yield_when_idle", "1"),
+    // Looking for fabrics is most of a short job's time, and PMIx's shared store a tenth.
+    ("OMPI_MCA_pml", "ob1"),
+    ("OMPI_MCA_btl", "self,vader"),
+    ("PMIX_MCA_gds", "hash"),
+    // Or mpirun waits two seconds after every failure.
+    ("OMPI_MCA_odls_base_sigkill_timeout", "0"),
+    // MPICH 4.0's default algorithms fail with C OMB too: a persistent gather gives wrong data, a
+    // persistent scatter aborts, and a reduce crashes in place on a root other than 0.
+    ("MPIR_CVAR_IGATHER_INTRA_ALGORITHM", "tsp_tree"),
+    ("MPIR_CVAR_ISCATTER_INTRA_ALGORITHM", "tsp_tree"),
+    ("MPIR_CVAR_REDUCE_DEVICE_COLLECTIVE", "0"),
+];
 
 pub fn mpirun() -> String {
     std::env::var("OSU_TEST_MPIRUN").unwrap_or_else(|_| "mpirun".into())
@@ -28,7 +51,10 @@ pub static IS_MPI_4: LazyLock<bool> =
 
 /// A job to launch. It runs in an empty folder of its own.
 pub struct Job {
+    /// The command before the launcher.
+    outer: Vec<String>,
     launcher: Option<String>,
+    is_tuned: bool,
     /// For each group of ranks: their number, the command before `osu`, and its arguments.
     groups: Vec<(u32, Vec<String>, String)>,
     variables: Vec<String>,
@@ -39,11 +65,17 @@ pub struct Job {
 pub fn osu(arguments: &str) -> Job {
     let groups = vec![(2, Vec::new(), arguments.to_owned())];
     Job {
+        outer: Vec::new(),
         launcher: Some(mpirun()),
+        is_tuned: true,
         groups,
-        variables: vec![format!("LD_PRELOAD={}", spy::YIELD.display())],
+        variables: Vec::new(),
         folder: TempDir::new().unwrap(),
     }
+}
+
+fn shell(script: &str) -> Vec<String> {
+    ["sh", "-c", script, "sh"].map(str::to_owned).into()
 }
 
 impl Job {
@@ -61,8 +93,22 @@ impl Job {
 
     /// Starts the latest group's ranks through a shell script, in which `"$@"` is the program.
     pub fn through(mut self, script: &str) -> Self {
-        self.groups.last_mut().unwrap().1 = ["sh", "-c", script, "sh"].map(str::to_owned).into();
+        self.groups.last_mut().unwrap().1 = shell(script);
         self
+    }
+
+    /// Starts the launcher through a shell script, in which `"$@"` is the launcher.
+    pub fn inside(self, script: &str) -> Self {
+        let outer = shell(script);
+        Self { outer, ..self }
+    }
+
+    /// Leaves the MPI as a user has it: it chooses its own transports, and polls without yielding.
+    pub fn untuned(self) -> Self {
+        Self {
+            is_tuned: false,
+            ..self
+        }
     }
 
     /// Another launcher, or none for a lone process.
@@ -98,7 +144,13 @@ impl Job {
 
     pub fn run(self) -> Finished {
         let mut command = Command::new("timeout");
-        command.args(["-k", "5", DEADLINE]).args(&self.launcher);
+        command.args(["-k", "5", DEADLINE]).args(&self.outer);
+        command.args(
+            self.launcher
+                .iter()
+                .flat_map(|words| words.split_whitespace()),
+        );
+        let yielding = (self.is_tuned).then(|| format!("LD_PRELOAD={}", spy::YIELD.display()));
         for (index, (ranks, wrapper, arguments)) in self.groups.iter().enumerate() {
             if self.launcher.is_some() {
                 command
@@ -108,35 +160,22 @@ impl Job {
             command
                 .args(wrapper)
                 .arg("env")
+                .args(&yielding)
                 .args(&self.variables)
                 .arg(OSU)
                 .args(arguments.split_whitespace());
         }
+        // Two of Open MPI's launchers can remove each other's folders in a temporary folder.
+        let temporary = TempDir::new().unwrap();
         command
             .current_dir(&self.folder)
             .stdin(Stdio::null())
-            .envs([
-                ("OMPI_ALLOW_RUN_AS_ROOT", "1"),
-                ("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"),
-                ("OMPI_MCA_rmaps_base_oversubscribe", "1"),
-                ("PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe"),
-                ("OMPI_MCA_mpi_yield_when_idle", "1"),
-                // Looking for fabrics is most of a short job's time.
-                ("OMPI_MCA_pml", "ob1"),
-                ("OMPI_MCA_btl", "self,vader"),
-                // Or mpirun waits two seconds after every failure.
-                ("OMPI_MCA_odls_base_sigkill_timeout", "0"),
-                // MPICH 4.0's default algorithms fail with C OMB too: a persistent gather gives
-                // wrong data, a persistent scatter aborts, and a reduce crashes in place on a
-                // root other than 0.
-                ("MPIR_CVAR_IGATHER_INTRA_ALGORITHM", "tsp_tree"),
-                ("MPIR_CVAR_ISCATTER_INTRA_ALGORITHM", "tsp_tree"),
-                ("MPIR_CVAR_REDUCE_DEVICE_COLLECTIVE", "0"),
-            ]);
-        let output = {
-            let _turn = ONE_AT_A_TIME.lock();
-            command.output().unwrap()
-        };
+            .env("TMPDIR", temporary.path())
+            .envs(PERMISSIONS);
+        if self.is_tuned {
+            command.envs(TUNING.iter().copied());
+        }
+        let output = turn::take(|| command.output().unwrap());
         let finished = Finished {
             status: output.status.code().unwrap_or(-1),
             stdout: String::from_utf8_lossy(&output.stdout).into_owned(),

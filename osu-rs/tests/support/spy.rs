@@ -12,6 +12,9 @@ pub static LIBRARY: LazyLock<PathBuf> =
 pub static YIELD: LazyLock<PathBuf> =
     LazyLock::new(|| compile("yield.so", "interposer", "/yield.c"));
 
+/// What disturbs a rank for the tests of causes; see `disturb/disturb.c`.
+pub static DISTURBER: LazyLock<PathBuf> = LazyLock::new(|| compile("disturb.so", "disturb", ".c"));
+
 /// Builds a library from the sources in a folder of `support` whose paths have this ending.
 pub fn compile(name: &str, folder: &str, ending: &str) -> PathBuf {
     let support = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/support");

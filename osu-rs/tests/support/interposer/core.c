@@ -4,9 +4,11 @@
  *                                     times (rank + 1); "Wtime=1" gives a reading a cost too
  *   SPY_HOSTS=abab                    each rank's processor name
  *   SPY_DAMAGE="RANK BYTES NTH OFFSET" flips a bit of the NTH received message of that size
- *   SPY_FAULT="RANK CALL NTH error|kill|stop"
+ *   SPY_FAULT="RANK CALL NTH error|kill|stop|hour"
+ *                                     at "hour", the program's system clocks jump by an hour
  *   SPY_DELAY="RANK PEER MICROSECONDS [MOST]" holds up sends between the two, or MOST of them;
- *                                     a PEER of -1 is every rank
+ *                                     a PEER of -1 is every rank; with SPY_CLOCK, only that
+ *                                     clock is held up, at the send and at the receive
  *   SPY_HOLLOW=1                      measured calls return at once, without MPI */
 #define _GNU_SOURCE
 #include "interposer.h"
@@ -84,6 +86,8 @@ static void strike(const char *name, long earlier)
         return;
     if (!strcmp(action, "error"))
         injected_error = MPI_ERR_OTHER;
+    else if (!strcmp(action, "hour"))
+        skipped_seconds += 3600;
     else
         raise(strcmp(action, "stop") ? SIGKILL : SIGSTOP);
 }
@@ -94,11 +98,17 @@ static void delay(const struct call *call)
     long microseconds, most = -1;
     int one, other;
     const char *delay = getenv("SPY_DELAY");
-    if (!delay || strcmp(call->name, "Send") ||
-        sscanf(delay, "%d %d %ld %ld", &one, &other, &microseconds, &most) < 3)
+    if (!delay || sscanf(delay, "%d %d %ld %ld", &one, &other, &microseconds, &most) < 3)
+        return;
+    int is_fake = getenv("SPY_CLOCK") != NULL;
+    if (strcmp(call->name, "Send") && !(is_fake && !strcmp(call->name, "Recv")))
         return;
     int far_end = rank == one ? call->peer : call->peer == one ? rank : -1;
-    if (far_end >= 0 && (other < 0 || other == far_end) && (most < 0 || delayed++ < most))
+    if (far_end < 0 || (other >= 0 && other != far_end) || (most >= 0 && delayed++ >= most))
+        return;
+    if (is_fake)
+        fake_microseconds += microseconds;
+    else
         usleep(microseconds);
 }
 

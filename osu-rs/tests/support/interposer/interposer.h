@@ -35,3 +35,6 @@ void damage(const struct call *call);
 void note_books(const char *name, long bytes);
 
 long bytes_of(MPI_Count count, MPI_Datatype type);
+
+/* How far the system clocks are ahead, for the program but not for its libraries. */
+extern _Atomic long skipped_seconds;

@@ -18,7 +18,7 @@
 #include <unistd.h>
 
 static const char *action = "";
-static long amount, every = 1, calls;
+static long amount, every = 1, calls, lingered_us;
 
 static int is(const char *name) { return strcmp(action, name) == 0; }
 
@@ -90,6 +90,9 @@ int MPI_Allreduce(const void *in, void *out, int count, MPI_Datatype type, MPI_O
                   MPI_Comm comm) {
     before_call();
     int status = PMPI_Allreduce(in, out, count, type, op, comm);
-    if (is("linger")) usleep(amount);
+    if (is("linger")) lingered_us += amount;
     return status;
 }
+
+/* Lingering only moves the clock, so it can dwarf whatever else delays the ranks. */
+double MPI_Wtime(void) { return PMPI_Wtime() + lingered_us / 1e6; }

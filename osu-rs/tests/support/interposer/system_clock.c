@@ -1,0 +1,28 @@
+/* Lets time pass for the program at a chosen call. The MPI library keeps the true time, since it
+ * hands deadlines to the kernel. */
+#define _GNU_SOURCE
+#include "interposer.h"
+
+#include <dlfcn.h>
+#include <sys/auxv.h>
+#include <time.h>
+
+_Atomic long skipped_seconds;
+
+static int is_in_program(void *address)
+{
+    Dl_info caller, program;
+    return dladdr(address, &caller) && dladdr((void *)getauxval(AT_ENTRY), &program) &&
+           caller.dli_fbase == program.dli_fbase;
+}
+
+int clock_gettime(clockid_t clock, struct timespec *time)
+{
+    static int (*real)(clockid_t, struct timespec *);
+    if (!real)
+        real = dlsym(RTLD_NEXT, "clock_gettime");
+    int status = real(clock, time);
+    if (skipped_seconds && is_in_program(__builtin_return_address(0)))
+        time->tv_sec += skipped_seconds;
+    return status;
+}
