@@ -1,11 +1,11 @@
 //! The command line.
 
-use std::fmt;
-use std::io::{self, Write};
+use std::io;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
+use crate::message::{Usage, say};
 use crate::{diff, report, run};
 
 /// Per-rank syscall profiles of MPI programs, by benchmark phase, from the real strace
@@ -24,21 +24,6 @@ enum Command {
     Report(report::Options),
     /// Show what changed between two profiles
     Diff(diff::Options),
-}
-
-/// A mistake in the arguments that clap cannot see. It ends in exit status 2.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct Usage(pub String);
-
-/// Writes a line to standard error in one piece, so that ranks' messages do not mingle.
-pub fn say(kind: &str, message: impl fmt::Display) {
-    let line = format!(
-        "strace-profile: {kind}: {}\n",
-        report::printable(&message.to_string())
-    );
-    // With standard error closed there is nobody left to tell.
-    let _ = io::stderr().write_all(line.as_bytes());
 }
 
 /// The `strace-profile` command.

@@ -12,6 +12,7 @@ mod cli;
 mod diff;
 mod group;
 mod load;
+mod message;
 mod profile;
 mod report;
 mod run;

@@ -40,7 +40,9 @@ fn size_within(text: &str, largest: u64) -> Result<u64, String> {
         .find_map(|&(letter, shift)| Some((upper.strip_suffix(letter)?, shift)))
         .unwrap_or((&upper, 0));
     let number = whole_number(digits).ok_or_else(|| {
-        format!("'{text}' is not a size: expected a whole number of bytes, or of K, M or G")
+        format!(
+            "'{text}' is not a size: expected a whole number of bytes, or of K, M or G, such as 64K"
+        )
     })?;
     let bytes = number.checked_mul(1 << shift);
     bytes

@@ -9,9 +9,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde_json::json;
 
+use crate::message::printable;
 use crate::profile::Profile;
 use crate::report::output::{self, JSON_FORMAT, grid, or_blank, rate};
-use crate::report::{Selection, describe, merge, printable};
+use crate::report::{Selection, describe, merge};
 use crate::tally::{Clock, FailedOpen};
 use compare::{Change, Comparison, Difference};
 
@@ -41,9 +42,8 @@ enum Format {
 pub struct Options {
     #[arg(long, value_enum, default_value = "table")]
     format: Format,
-    /// Write to this file, private to its owner, in place of standard output
-    #[arg(long, short, value_name = "FILE")]
-    output: Option<PathBuf>,
+    #[command(flatten)]
+    destination: output::Destination,
     #[command(flatten)]
     selection: Selection,
     /// Also list the syscalls that did not change
@@ -61,6 +61,7 @@ pub struct Options {
 pub fn diff(options: &Options) -> Result<()> {
     let load = |path: &Path| -> Result<Profile> {
         let mut profile = Profile::load(&[path])?;
+        options.destination.refuse_overwriting(&profile)?;
         options
             .selection
             .apply(&mut profile, &[])
@@ -83,56 +84,54 @@ pub fn diff(options: &Options) -> Result<()> {
     output::warn(&comparison.notes);
     let opens = [("A", only_in(&a, &b)), ("B", only_in(&b, &a))];
 
-    output::write(options.output.as_deref(), &[&a, &b], |out| {
-        match options.format {
-            Format::Table => {
-                for (label, path, profile) in [("A", &options.a, &a), ("B", &options.b, &b)] {
-                    writeln!(
-                        out,
-                        "{label} is {} ({})",
-                        printable(&path.to_string_lossy()),
-                        describe(profile)
-                    )?;
-                }
-                write_table(out, &comparison)?;
-                opens.iter().try_for_each(|(label, opens)| {
-                    let row = |open: &FailedOpen| {
-                        vec![
-                            open.phase.name().to_owned(),
-                            open.errno.clone(),
-                            open.path.clone(),
-                        ]
-                    };
-                    let rows: Vec<_> = opens.iter().map(row).collect();
-                    grid(
-                        out,
-                        &format!("Opens that failed only in {label}"),
-                        &["<phase", "<errno", "<path"],
-                        &rows,
-                        options.top,
-                    )
-                })
+    options.destination.write(|out| match options.format {
+        Format::Table => {
+            for (label, path, profile) in [("A", &options.a, &a), ("B", &options.b, &b)] {
+                writeln!(
+                    out,
+                    "{label} is {} ({})",
+                    printable(&path.to_string_lossy()),
+                    describe(profile)
+                )?;
             }
-            Format::Csv => {
-                let clock = or_blank(comparison.clock.map(Clock::name));
-                let rows = comparison
-                    .differences
-                    .iter()
-                    .map(|row| cells(row, |value| value.to_string(), clock.clone()));
-                output::csv(out, &COLUMNS, rows)
-            }
-            Format::Json => output::json(
-                out,
-                &json!({
-                    "format": JSON_FORMAT,
-                    "clock": comparison.clock,
-                    "rows": comparison.differences,
-                    "failed_opens_only_a": opens[0].1,
-                    "failed_opens_only_b": opens[1].1,
-                    "notes": comparison.notes,
-                }),
-            ),
+            write_table(out, &comparison)?;
+            opens.iter().try_for_each(|(label, opens)| {
+                let row = |open: &FailedOpen| {
+                    vec![
+                        open.phase.name().to_owned(),
+                        open.errno.clone(),
+                        open.path.clone(),
+                    ]
+                };
+                let rows: Vec<_> = opens.iter().map(row).collect();
+                grid(
+                    out,
+                    &format!("Opens that failed only in {label}"),
+                    &["<phase", "<errno", "<path"],
+                    &rows,
+                    options.top,
+                )
+            })
         }
+        Format::Csv => {
+            let clock = or_blank(comparison.clock.map(Clock::name));
+            let rows = comparison
+                .differences
+                .iter()
+                .map(|row| cells(row, |value| value.to_string(), clock.clone()));
+            output::csv(out, &COLUMNS, rows)
+        }
+        Format::Json => output::json(
+            out,
+            &json!({
+                "format": JSON_FORMAT,
+                "clock": comparison.clock,
+                "rows": comparison.differences,
+                "failed_opens_only_a": opens[0].1,
+                "failed_opens_only_b": opens[1].1,
+                "notes": comparison.notes,
+            }),
+        ),
     })
 }
 

@@ -12,10 +12,9 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 
-pub use output::printable;
 pub use table::describe;
 
-use crate::cli::{Usage, say};
+use crate::message::{Usage, say};
 use crate::profile::Profile;
 use crate::tally::{Clock, Stage};
 use merge::Dimension;
@@ -34,9 +33,8 @@ enum Format {
 pub struct Options {
     #[arg(long, value_enum, default_value = "table")]
     format: Format,
-    /// Write to this file, private to its owner, in place of standard output
-    #[arg(long, short, value_name = "FILE")]
-    output: Option<PathBuf>,
+    #[command(flatten)]
+    destination: output::Destination,
     #[command(flatten)]
     selection: Selection,
     /// Only these runs, counted from 1
@@ -62,24 +60,11 @@ pub struct Selection {
     #[arg(long, value_enum, value_delimiter = ',')]
     phase: Vec<Stage>,
     /// Only these message sizes; K, M and G are powers of 1024
-    #[arg(long, value_delimiter = ',', value_name = "BYTES", value_parser = parse_size)]
+    #[arg(long, value_delimiter = ',', value_name = "BYTES", value_parser = osu_model::units::size)]
     size: Vec<u64>,
     /// Only these ranks
     #[arg(long, value_delimiter = ',', value_name = "N")]
     rank: Vec<u32>,
-}
-
-fn parse_size(text: &str) -> Result<u64, &'static str> {
-    let text = text.to_ascii_uppercase();
-    let scaled = [('K', 10), ('M', 20), ('G', 30)]
-        .into_iter()
-        .find_map(|(unit, shift)| Some((text.strip_suffix(unit)?, shift)));
-    let (digits, shift) = scaled.unwrap_or((&text, 0));
-    let size = digits
-        .parse::<u64>()
-        .ok()
-        .and_then(|count| count.checked_mul(1 << shift));
-    size.ok_or("expected a size such as 8 or 64K")
 }
 
 /// An empty list allows everything.
@@ -128,6 +113,7 @@ pub fn report(options: &Options) -> Result<()> {
         bail!(Usage("--wide needs --format csv".to_owned()));
     }
     let mut profile = Profile::load(&options.paths)?;
+    options.destination.refuse_overwriting(&profile)?;
     options.selection.apply(&mut profile, &options.run)?;
     output::warn(profile.notes());
     let has_cpu_time = (profile.traces()).any(|(_, trace)| trace.tally.clock == Some(Clock::Cpu));
@@ -140,14 +126,10 @@ pub fn report(options: &Options) -> Result<()> {
     if options.format == Format::Timeline {
         timeline::check(&profile)?;
     }
-    output::write(
-        options.output.as_deref(),
-        &[&profile],
-        |out| match options.format {
-            Format::Table => table::write(out, &profile, &options.by, options.top),
-            Format::Csv => data::write_csv(out, &profile, options.wide),
-            Format::Json => data::write_json(out, &profile),
-            Format::Timeline => timeline::write(out, &profile),
-        },
-    )
+    options.destination.write(|out| match options.format {
+        Format::Table => table::write(out, &profile, &options.by, options.top),
+        Format::Csv => data::write_csv(out, &profile, options.wide),
+        Format::Json => data::write_json(out, &profile),
+        Format::Timeline => timeline::write(out, &profile),
+    })
 }

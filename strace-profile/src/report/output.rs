@@ -1,15 +1,15 @@
 //! What the writers of `report` and `diff` share.
 
-use std::borrow::Cow;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, BufWriter, Write};
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
-use std::path::Path;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
+use osu_model::files::would_overwrite;
 use serde::Serialize;
 
-use crate::cli::{Usage, say};
+use crate::message::{Usage, printable, say};
 use crate::profile::Profile;
 use crate::tally::Count;
 
@@ -17,36 +17,42 @@ use crate::tally::Count;
 pub const JSON_FORMAT: u32 = 1;
 const MOST_WARNINGS: usize = 12;
 
-/// Runs `body` on the file, or else on standard output.
-pub fn write(
-    path: Option<&Path>,
-    inputs: &[&Profile],
-    body: impl FnOnce(&mut dyn Write) -> io::Result<()>,
-) -> Result<()> {
-    let fill = |out: &mut dyn Write| {
-        let mut out = BufWriter::with_capacity(1 << 16, out);
-        body(&mut out).and_then(|()| out.flush())
-    };
-    let Some(path) = path else {
-        return fill(&mut io::stdout().lock()).context("cannot write the output");
-    };
-    let identity = |path: &Path| fs::metadata(path).ok().map(|file| (file.dev(), file.ino()));
-    let mut read =
-        (inputs.iter().flat_map(|profile| profile.traces())).flat_map(|(_, trace)| trace.files());
-    if identity(path).is_some_and(|target| read.any(|input| identity(input) == Some(target))) {
-        bail!(Usage(format!(
-            "--output {} is one of the inputs",
-            path.display()
-        )));
+#[derive(clap::Args)]
+pub struct Destination {
+    /// Write to this file, private to its owner, in place of standard output
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
+
+impl Destination {
+    /// `input` must be as it was loaded, since the traces that a selection drops are inputs too.
+    pub fn refuse_overwriting(&self, input: &Profile) -> Result<()> {
+        let mut files = input.traces().flat_map(|(_, trace)| trace.files());
+        match &self.output {
+            Some(path) if files.any(|file| would_overwrite(path, file)) => {
+                bail!(Usage(format!(
+                    "--output {} is one of the inputs",
+                    path.display()
+                )))
+            }
+            _ => Ok(()),
+        }
     }
-    (File::options()
-        .write(true)
-        .create(true)
-        .truncate(true)
-        .mode(0o600)
-        .open(path))
-    .and_then(|mut file| fill(&mut file))
-    .with_context(|| format!("cannot write {}", path.display()))
+
+    /// Runs `body` on the file, or else on standard output.
+    pub fn write(&self, body: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+        let fill = |out: &mut dyn Write| {
+            let mut out = BufWriter::with_capacity(1 << 16, out);
+            body(&mut out).and_then(|()| out.flush())
+        };
+        let Some(path) = &self.output else {
+            return fill(&mut io::stdout().lock()).context("cannot write the output");
+        };
+        let mut options = File::options();
+        options.write(true).create(true).truncate(true).mode(0o600);
+        (options.open(path).and_then(|mut file| fill(&mut file)))
+            .with_context(|| format!("cannot write {}", path.display()))
+    }
 }
 
 pub fn warn(notes: &[String]) {
@@ -90,21 +96,6 @@ pub fn csv(
             })?;
     }
     writer.flush()
-}
-
-/// Text from a trace, unable to command the terminal or to fake a line.
-pub fn printable(text: &str) -> Cow<'_, str> {
-    if !text.contains(char::is_control) {
-        return text.into();
-    }
-    let escape = |c: char| {
-        if c.is_control() {
-            c.escape_default().to_string()
-        } else {
-            c.to_string()
-        }
-    };
-    text.chars().map(escape).collect()
 }
 
 pub fn or_blank(value: Option<impl ToString>) -> String {

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use osu_model::stats::median_of;
 use serde::Serialize;
 
 use super::merge;
@@ -58,7 +59,7 @@ pub fn find(profile: &Profile) -> Vec<Unlike> {
                 let values: Vec<f64> = (sums.iter().zip(job.values()))
                     .map(|(sum, traces)| sum.get(key).map_or(0.0, read) / traces.len() as f64)
                     .collect();
-                let median = median(&values);
+                let median = median_of(values.iter().copied()).unwrap_or_default();
                 let stands_out = |&(_, value): &(&u32, f64)| {
                     (value - median).abs() >= floor
                         && value.max(median) >= FACTOR * value.min(median)
@@ -100,10 +101,4 @@ fn sum_over_sizes<'a>(traces: &[&'a Trace]) -> BTreeMap<(Stage, &'a str), Count>
         }
     }
     sums
-}
-
-fn median(values: &[f64]) -> f64 {
-    let mut sorted = values.to_vec();
-    sorted.sort_by(f64::total_cmp);
-    (sorted[(sorted.len() - 1) / 2] + sorted[sorted.len() / 2]) / 2.0
 }

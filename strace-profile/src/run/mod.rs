@@ -25,7 +25,7 @@ use osu_model::launcher::Launch;
 pub use filter::Filter;
 pub use shim::as_shim;
 
-use crate::cli::say;
+use crate::message::say;
 use crate::saved::{Begin, End, FORMAT};
 use signals::Relay;
 use sink::Sink;

@@ -15,7 +15,7 @@ use nix::sys::prctl;
 use nix::sys::signal::{SigSet, Signal};
 
 use super::sys;
-use crate::cli::say;
+use crate::message::say;
 
 const WORD: &str = "--become-the-program";
 

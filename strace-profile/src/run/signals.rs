@@ -12,7 +12,6 @@ use std::process::{ExitCode, ExitStatus};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use nix::sys::prctl;
 use nix::sys::resource::{Resource, setrlimit};
 use nix::sys::signal::{SigSet, Signal};
 use nix::sys::signalfd::{SfdFlags, SignalFd};
@@ -39,29 +38,13 @@ pub fn blocked() -> SigSet {
     set
 }
 
-fn answer_as_witness(mut line: UnixStream) {
-    // Under its own name, `pkill strace-profile` does not reach it.
-    let _ = prctl::set_name(c"signal-witness");
-    let mut signal = [0];
-    while line.read_exact(&mut signal).is_ok() {
-        let seen = sys::take_signal(signal[0].into(), WITNESS_PATIENCE);
-        if line.write_all(&[seen.into()]).is_err() {
-            return;
-        }
-    }
-}
-
 impl Relay {
     pub fn start() -> Result<Self> {
         // A parent that ignores SIGCHLD would make the program's status vanish.
         sys::restore_default_action(libc::SIGCHLD);
         blocked().thread_block()?;
         let (line_to_witness, line) = UnixStream::pair()?;
-        let witness = sys::fork(|| {
-            if prctl::set_pdeathsig(Signal::SIGKILL).is_ok() {
-                answer_as_witness(line);
-            }
-        });
+        let witness = sys::fork_witness(line, WITNESS_PATIENCE);
         Ok(Self {
             witness: witness.context("cannot start a process")?,
             signals: SignalFd::with_flags(

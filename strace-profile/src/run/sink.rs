@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
 
-use crate::cli::say;
+use crate::message::say;
 use crate::saved::{Begin, End, Record};
 use crate::trace::{Lines, Parser};
 

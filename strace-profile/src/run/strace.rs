@@ -17,7 +17,7 @@ use nix::unistd::Pid;
 use osu_model::phase::MARKS_VARIABLE;
 
 use super::{Options, shim, signals, sys};
-use crate::cli::Usage;
+use crate::message::Usage;
 use crate::trace::line::{self, Ending};
 
 /// Pipes count against a limit for each user, 64 MiB by default, which all ranks of a node share.

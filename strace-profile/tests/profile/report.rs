@@ -171,6 +171,8 @@ fn bad_requests_and_outputs_fail_and_lose_nothing() {
         ("--size big p", 2, "64K"),
         ("--wide p", 2, "--format csv"),
         ("-o p/rank0 p", 2, "one of the inputs"),
+        ("--rank 1 -o p/rank0 p", 2, "one of the inputs"),
+        ("-o p/rank0 - <p/rank0", 2, "one of the inputs"),
         ("p >/dev/full", 1, "No space left"),
         ("--format csv -o /dev/full p", 1, "No space left"),
     ] {

@@ -6,9 +6,12 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::io::{self, Write};
 
+use osu_model::words;
+
 use super::merge::{self, Dimension, Key, Merged};
-use super::output::{grid, or_blank, printable, rate};
+use super::output::{grid, or_blank, rate};
 use crate::load::REPORT_TITLE;
+use crate::message::printable;
 use crate::profile::Profile;
 use crate::tally::{Clock, Count, Stage};
 
@@ -83,15 +86,13 @@ pub fn describe(profile: &Profile) -> String {
                 .map_or("strace output", |begin| &begin.program)
         })
         .collect();
-    let counted =
-        |count: usize, noun| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
     let mut text = format!(
         "{}: {}",
         Vec::from_iter(programs).join(", "),
-        counted(runs.len(), "run")
+        words::count(runs.len(), "run")
     );
     if !ranks.is_empty() {
-        text += &format!(", {}", counted(ranks.len(), "rank"));
+        text += &format!(", {}", words::count(ranks.len(), "rank"));
     }
     for filter in profile.filters().into_iter().flatten() {
         text += &format!(", filter {filter}");
