@@ -4,23 +4,12 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use osu_model::metric;
 use osu_model::record::{Run, Skipped, Slow, Warning};
+use osu_model::{catalog, metric};
 use serde::Serialize;
 
 use crate::link_map::LinkMap;
 use crate::words;
-
-/// A table's main figure is the first of these that it has.
-const MAIN_METRICS: [&str; 5] = [
-    metric::BANDWIDTH,
-    metric::OVERALL,
-    metric::STEP,
-    metric::LATENCY,
-    metric::MESSAGE_RATE,
-];
-
-pub const UNCONFIRMED_LINKS: &str = "unconfirmed_links";
 
 /// What one file held.
 #[derive(Debug, Default)]
@@ -109,6 +98,8 @@ pub struct Table {
     pub rows: Vec<Row>,
     /// The opening line of an osu-rs record.
     pub run: Option<Rc<Run>>,
+    /// What the library or the machine chose, where a record tells.
+    pub observed: BTreeMap<String, String>,
     pub warnings: Vec<Warning>,
     pub failure: Option<String>,
 }
@@ -158,7 +149,7 @@ impl Shape {
     pub fn qualifiers(&self) -> Vec<String> {
         let parts = [
             self.datatype.clone(),
-            self.ranks.map(|ranks| words::count(ranks as usize, "rank")),
+            self.ranks.map(|ranks| words::count(ranks, "rank")),
             self.options.clone(),
             self.pass.as_ref().map(|pass| {
                 if self.is_link_map() {
@@ -180,7 +171,7 @@ impl Shape {
     }
 
     pub fn is_link_map(&self) -> bool {
-        self.benchmark == "link_map"
+        self.benchmark == catalog::LINK_MAP.name
     }
 }
 
@@ -203,8 +194,10 @@ impl Row {
     }
 
     pub fn main_metric(&self) -> Option<&'static str> {
-        MAIN_METRICS
-            .into_iter()
-            .find(|main| self.value(main).is_some())
+        let mains = metric::ALL
+            .iter()
+            .filter_map(|metric| Some((metric.main?, metric.name)));
+        let present = mains.filter(|(_, name)| self.value(name).is_some());
+        present.min().map(|(_, name)| name)
     }
 }

@@ -7,6 +7,7 @@ mod error;
 mod grid;
 mod k8s;
 mod link_map;
+mod load;
 mod parse;
 mod prometheus;
 mod read;
@@ -14,6 +15,8 @@ mod report;
 mod soak;
 mod stats;
 mod study;
+mod study_folder;
+mod version;
 mod words;
 
 use std::process::ExitCode;

@@ -14,7 +14,8 @@ use crate::data::{Log, Shape, Table};
 use crate::error::Usage;
 use crate::grid::Grid;
 use crate::prometheus::Exposition;
-use crate::read::{LAUNCH_LOG, read_path};
+use crate::read::read_path;
+use crate::study_folder::LAUNCH_LOG;
 use crate::words;
 
 #[derive(clap::Args)]

@@ -2,41 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use osu_model::metric;
+use osu_model::metric::{self, Pool};
 
 use crate::data::{Log, Shape};
-use crate::stats;
-
-/// How the values of one series become its sample.
-#[derive(Clone, Copy)]
-enum Pool {
-    Median,
-    Most,
-    Least,
-}
 
 /// A metric's name after `osu_`, its pooling and its help.
 type Gauge = (&'static str, Pool, &'static str);
 
-/// The figures of a row that are exported, each with the factor to its base unit.
-#[rustfmt::skip]
-const FIGURES: [(&str, f64, Gauge); 15] = [
-    (metric::LATENCY, 1e-6, ("latency_seconds", Pool::Median, "Mean latency; in a link map, that of the median link.")),
-    (metric::BANDWIDTH, 1e6, ("bandwidth_bytes_per_second", Pool::Median, "Bandwidth; in a link map, that of the median link.")),
-    (metric::MESSAGE_RATE, 1.0, ("messages_per_second", Pool::Median, "Message rate.")),
-    (metric::P50, 1e-6, ("p50_seconds", Pool::Median, "Median time of an iteration.")),
-    (metric::P99, 1e-6, ("p99_seconds", Pool::Median, "99th percentile of the time of an iteration.")),
-    (metric::MAX, 1e-6, ("max_seconds", Pool::Most, "Longest iteration.")),
-    (metric::STALL_SHARE, 0.01, ("stall_ratio", Pool::Most, "Share of the time that went to stalls.")),
-    (metric::OVERALL, 1e-6, ("overall_seconds", Pool::Median, "Mean time of a non-blocking operation with its computation.")),
-    (metric::OVERLAP, 0.01, ("overlap_ratio", Pool::Median, "Share of the communication that computation hides.")),
-    (metric::STEP, 1e-6, ("step_seconds", Pool::Median, "Mean time of a training step with simulated compute.")),
-    (metric::EXPOSED_COMMUNICATION, 1e-6, ("exposed_communication_seconds", Pool::Median, "Part of a training step that compute does not hide.")),
-    (metric::SCALING_EFFICIENCY, 0.01, ("scaling_efficiency_ratio", Pool::Median, "Share of a training step that is compute.")),
-    (metric::WORST_LATENCY, 1e-6, ("worst_link_latency_seconds", Pool::Most, "Latency of the worst link.")),
-    (metric::WORST_BANDWIDTH, 1e6, ("worst_link_bandwidth_bytes_per_second", Pool::Least, "Bandwidth of the worst link.")),
-    (metric::VALIDATION_PASSED, 1.0, ("validation_passed", Pool::Least, "1 if every checked byte was right.")),
-];
 const STARTED: Gauge = (
     "run_timestamp_seconds",
     Pool::Most,
@@ -121,10 +93,13 @@ impl Exposition {
             }
             for row in &table.rows {
                 let labels = shape_labels(&table.shape, row.size);
-                for (name, factor, gauge) in FIGURES {
-                    row.value(name)
-                        .into_iter()
-                        .for_each(|value| self.note(gauge, &labels, value * factor));
+                for metric in metric::ALL {
+                    if let Some((name, pool)) = metric.gauge
+                        && let Some(value) = row.value(metric.name)
+                    {
+                        let value = value * metric.unit.to_base();
+                        self.note((name, pool, metric.meaning), &labels, value);
+                    }
                 }
                 row.value(metric::SLOW_FINDINGS)
                     .into_iter()
@@ -159,12 +134,7 @@ impl Exposition {
         for ((name, pool, help), series) in self.0.values() {
             text += &format!("# HELP osu_{name} {help}\n# TYPE osu_{name} gauge\n");
             for (labels, values) in series {
-                let values = values.iter().copied();
-                let value = match pool {
-                    Pool::Median => stats::median_of(values),
-                    Pool::Most => values.reduce(f64::max),
-                    Pool::Least => values.reduce(f64::min),
-                };
+                let value = pool.of(values.iter().copied());
                 // Twelve digits drop the binary noise that a change of unit leaves.
                 let value: f64 = format!("{:.11e}", value.unwrap_or(f64::NAN))
                     .parse()

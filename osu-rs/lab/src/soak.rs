@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use osu_model::metric;
 
-use crate::compare::higher_is_better;
 use crate::data::{Log, Row, Table};
 use crate::{stats, words};
 
@@ -150,10 +149,7 @@ fn courses(table: &Table, wants_size: impl Fn(Option<u64>) -> bool) -> Vec<Cours
         }
     }
     let course = |(size, samples): (Option<u64>, _)| Course {
-        title: table.shape.title()
-            + &size
-                .map(|size| format!(" at {}", words::size(size)))
-                .unwrap_or_default(),
+        title: table.shape.title() + &words::at_size(size),
         metric: name,
         samples,
     };
@@ -179,7 +175,7 @@ impl Course {
     pub fn against_start(&self) -> impl Fn(f64) -> f64 + use<> {
         let (start, is_rate) = (
             stats::median(&self.ends()[0]),
-            higher_is_better(self.metric),
+            metric::higher_is_better(self.metric),
         );
         move |value| {
             if is_rate {

@@ -1,56 +1,23 @@
 //! Numbers and users' text as people read them.
 
 use std::borrow::Cow;
-use std::ops::RangeInclusive;
 use std::time::{Duration, UNIX_EPOCH};
 
-const SIZE_UNITS: [(char, u32); 3] = [('G', 30), ('M', 20), ('K', 10)];
-
-/// `4 B`, `64 KiB`; a size that is no whole multiple stays in bytes.
-pub fn size(bytes: u64) -> String {
-    SIZE_UNITS
-        .iter()
-        .find(|(_, shift)| bytes > 0 && bytes.is_multiple_of(1 << shift))
-        .map_or_else(
-            || format!("{bytes} B"),
-            |(unit, shift)| format!("{} {unit}iB", bytes >> shift),
-        )
-}
+use osu_model::metric;
+pub use osu_model::words::{at_size, count, size, some_of};
 
 /// A row's size, which a barrier lacks.
 pub fn row_size(bytes: Option<u64>) -> String {
     bytes.map_or_else(|| "no size".to_owned(), size)
 }
 
-/// Reads `4096`, `4K` or `1m`.
-pub fn parse_size(text: &str) -> Result<u64, String> {
-    let upper = text.to_ascii_uppercase();
-    let (digits, shift) = SIZE_UNITS
-        .iter()
-        .find_map(|&(unit, shift)| Some((upper.strip_suffix(unit)?, shift)))
-        .unwrap_or((&upper, 0));
-    let bytes = digits
-        .parse::<u64>()
-        .ok()
-        .and_then(|count| count.checked_mul(1 << shift));
-    bytes.ok_or_else(|| format!("`{text}` is not a size, such as 8, 64K or 1M"))
-}
-
-/// Reads `8`, `1K:1M` or `64K:`.
-pub fn size_range(text: &str) -> Result<RangeInclusive<u64>, String> {
-    let (low, high) = text.split_once(':').unwrap_or((text, text));
-    let bound = |text: &str, open| {
-        if text.is_empty() {
-            Ok(open)
-        } else {
-            parse_size(text)
-        }
-    };
-    let range = bound(low, 0)?..=bound(high, u64::MAX)?;
-    if range.is_empty() {
-        Err("MIN is above MAX".to_owned())
-    } else {
-        Ok(range)
+/// Reads `25` or `25%`.
+pub fn per_cent_below(limit: f64) -> impl Fn(&str) -> Result<f64, String> + Clone {
+    move |text| {
+        let value = text.trim_end_matches('%').parse().ok();
+        value
+            .filter(|value| (0.0..limit).contains(value))
+            .ok_or_else(|| format!("give a percentage from 0 to below {limit}"))
     }
 }
 
@@ -69,16 +36,6 @@ pub fn p_value(p: f64) -> String {
     } else {
         format!("{p:.3}")
     }
-}
-
-/// `1 launch`, `2 launches`.
-pub fn count(number: usize, noun: &str) -> String {
-    let ending = match number {
-        1 => "",
-        _ if noun.ends_with("ch") => "es",
-        _ => "s",
-    };
-    format!("{number} {noun}{ending}")
 }
 
 pub fn duration(time: Duration) -> String {
@@ -105,18 +62,9 @@ pub fn amount(value: f64, metric: &str) -> String {
 
 /// A metric's quantity and unit: `("latency", "µs")`.
 pub fn quantity(metric: &str) -> (String, &'static str) {
-    let units = [
-        ("_us", "µs"),
-        ("_mb_s", "MB/s"),
-        ("_pct", "%"),
-        ("_bytes", "B"),
-        ("_s", "per s"),
-    ];
-    let (name, unit) = units
-        .iter()
-        .find_map(|&(suffix, unit)| Some((metric.strip_suffix(suffix)?, unit)))
-        .unwrap_or((metric, ""));
-    (name.replace('_', " "), unit)
+    let unit = metric::unit_of(metric);
+    let name = metric.strip_suffix(unit.suffix()).unwrap_or(metric);
+    (name.replace('_', " "), unit.symbol())
 }
 
 /// `latency (µs)`.
@@ -124,16 +72,6 @@ pub fn quantity_with_unit(metric: &str) -> String {
     match quantity(metric) {
         (name, "") => name,
         (name, unit) => format!("{name} ({unit})"),
-    }
-}
-
-/// The first few items, and how many more there are.
-pub fn some_of(items: impl IntoIterator<Item = String>, shown: usize) -> String {
-    let mut items = items.into_iter();
-    let head = items.by_ref().take(shown).collect::<Vec<_>>().join(", ");
-    match items.count() {
-        0 => head,
-        more => format!("{head} and {more} more"),
     }
 }
 
@@ -176,17 +114,6 @@ pub fn warn(message: &str) {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn sizes_read_and_print() {
-        assert_eq!(
-            ["0", "1536", "64k", "4M"].map(|text| size(parse_size(text).unwrap())),
-            ["0 B", "1536 B", "64 KiB", "4 MiB"]
-        );
-        for text in ["", "K", "-1", "1.5M", "99999999999999G"] {
-            assert!(parse_size(text).is_err(), "{text}");
-        }
-    }
 
     #[test]
     fn figures_keep_four_digits() {

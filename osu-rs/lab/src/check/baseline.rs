@@ -6,20 +6,14 @@ use std::path::Path;
 use osu_model::metric;
 
 use super::{Case, read_logs};
-use crate::compare::{Cell, Collector, Kind, Options, Series, Side, higher_is_better, pair};
+use crate::compare::pair;
 use crate::data::Log;
 use crate::error::Usage;
+use crate::load::{Cell, Collector, Kind, Selection, Series, Side};
 use crate::{stats, words};
 
-pub fn tolerance(text: &str) -> Result<f64, String> {
-    let value = text.trim_end_matches('%').parse().ok();
-    value
-        .filter(|value| (0.0..1e6).contains(value))
-        .ok_or_else(|| "give a percentage from 0 up".to_owned())
-}
-
 fn side(logs: Vec<Log>) -> Side {
-    let selection = Options::default().selection;
+    let selection = Selection::default();
     let mut collector = Collector::new(String::new(), &selection);
     collector.with_medians = true;
     logs.into_iter().for_each(|log| collector.add(log));
@@ -73,9 +67,7 @@ pub fn cases(saved: &Side, logs: Vec<Log>, tolerance: f64) -> Vec<Case> {
 
 fn faults(saved: &Series, found: &Series, metric: &str, tolerance: f64) -> Vec<String> {
     let fault = |(size, cell): (&Option<u64>, &Cell)| {
-        let place = size
-            .map(|size| format!("at {}: ", words::size(size)))
-            .unwrap_or_default();
+        let place = size.map_or_else(String::new, |size| format!("at {}: ", words::size(size)));
         let Some(new) = found
             .cells
             .get(size)
@@ -83,7 +75,7 @@ fn faults(saved: &Series, found: &Series, metric: &str, tolerance: f64) -> Vec<S
         else {
             return Some(format!("{place}the results have no such row"));
         };
-        let (old, slowdown) = match (higher_is_better(metric), &cell.values[..]) {
+        let (old, slowdown) = match (metric::higher_is_better(metric), &cell.values[..]) {
             (true, &[lowest, ..]) => (lowest, stats::ratio(new, lowest)),
             (false, &[.., highest]) => (highest, stats::ratio(highest, new)),
             (_, []) => return None,

@@ -1,9 +1,9 @@
 //! What must hold of any run: it finished, its data was right, and it named no slow link or node.
 
-use osu_model::metric;
+use osu_model::{cause, metric};
 
 use super::{Case, age};
-use crate::data::{Log, UNCONFIRMED_LINKS};
+use crate::data::Log;
 
 pub fn cases(log: &Log, now: f64) -> Vec<Case> {
     let case = |claim: &str, faults| Case::new("run", format!("{} {claim}", log.source), faults);
@@ -37,7 +37,7 @@ pub fn cases(log: &Log, now: f64) -> Vec<Case> {
         ));
     }
     let mut warnings = log.tables.iter().flat_map(|table| &table.warnings);
-    let unconfirmed = warnings.find(|warning| warning.cause == UNCONFIRMED_LINKS);
+    let unconfirmed = warnings.find(|warning| warning.cause == cause::UNCONFIRMED_LINKS.name);
     faults.extend(unconfirmed.map(|warning| warning.message.clone()));
     if counted.is_some() || !log.maps.is_empty() || !faults.is_empty() {
         cases.push(case("has no slow link or node", faults));

@@ -4,8 +4,8 @@ use std::ops::RangeInclusive;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use osu_model::record::CAUSES;
-use osu_model::{catalog, metric};
+use osu_model::cause::MACHINE_NAMES;
+use osu_model::{catalog, metric, units};
 use serde::Deserialize;
 
 use super::Case;
@@ -58,7 +58,7 @@ impl TryFrom<toml::Value> for Sizes {
             toml::Value::String(text) => text,
             _ => return Err("expected a size such as 8, \"1M\" or \"1K:1M\"".to_owned()),
         };
-        Ok(Self(words::size_range(&text)?, text))
+        Ok(Self(units::sizes_to_select(&text)?, text))
     }
 }
 
@@ -73,9 +73,12 @@ impl Limits {
             if let Some(cause) = file
                 .fail_on_warnings
                 .iter()
-                .find(|cause| !CAUSES.contains(&cause.as_str()))
+                .find(|cause| !MACHINE_NAMES.contains(&cause.as_str()))
             {
-                bail!("`{cause}` is none of the causes {}", CAUSES.join(", "));
+                bail!(
+                    "`{cause}` is none of the causes {}",
+                    MACHINE_NAMES.join(", ")
+                );
             }
             for (limit, number) in file.limits.iter().zip(1..) {
                 limit
@@ -193,10 +196,7 @@ impl Limit {
                 if self.min.is_some_and(|min| value < min)
                     || self.max.is_some_and(|max| value > max)
                 {
-                    let size = row
-                        .size
-                        .map(|size| format!(" at {}", words::size(size)))
-                        .unwrap_or_default();
+                    let size = words::at_size(row.size);
                     let time = row
                         .value(metric::TIME)
                         .map(|time| format!(", {}", words::moment(time)))

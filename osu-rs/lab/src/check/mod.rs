@@ -36,7 +36,7 @@ pub struct Args {
     #[arg(long, value_name = "PATH")]
     baseline: Option<PathBuf>,
     /// How much slower than the baseline's slowest launch a size may be, in per cent
-    #[arg(long, value_name = "PCT", default_value = "25", requires = "baseline", value_parser = baseline::tolerance)]
+    #[arg(long, value_name = "PCT", default_value = "25", requires = "baseline", value_parser = words::per_cent_below(1e6))]
     tolerance: f64,
     /// Fail results that began longer ago than this, such as 12h, and those that state no time
     #[arg(long, value_name = "TIME", value_parser = units::duration)]

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::facts::LIBRARY;
 use super::judge::{Comparison, Curve, Point, launches_needed};
-use super::side::{Series, Side};
+use crate::load::facts::LIBRARY;
+use crate::load::{Series, Side};
 use crate::{stats, words};
 
 /// The notes on all sides and comparisons.

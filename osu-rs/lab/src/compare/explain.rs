@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::facts::Difference;
 use super::judge::{Comparison, Curve, Verdict};
 use crate::grid::Grid;
+use crate::load::facts::Difference;
 use crate::words;
 
 impl Curve<'_> {

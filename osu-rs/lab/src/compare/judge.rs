@@ -2,12 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use osu_model::metric::{self, Unit};
 use serde::Serialize;
 
-use super::facts::{Difference, Facts};
 use super::options::{Family, Rules};
 use super::pairing;
-use super::side::{Kind, Series, Side};
+use crate::load::facts::{Difference, Facts};
+use crate::load::{Kind, Series, Side};
 use crate::stats::{self, Bootstrap, Interval};
 
 /// The accepted chance of a false alarm.
@@ -143,7 +144,7 @@ fn judge(curves: &mut [&mut Curve<'_>], tolerance: f64) {
     let mut adjusted = stats::holm(&p_values).into_iter();
     for curve in curves {
         curve.family = p_values.len();
-        let higher_is_better = higher_is_better(&curve.kind().metric);
+        let higher_is_better = metric::higher_is_better(&curve.kind().metric);
         for point in &mut curve.points {
             let Some(test) = &mut point.test else {
                 continue;
@@ -178,11 +179,6 @@ impl Test {
     }
 }
 
-pub fn higher_is_better(metric: &str) -> bool {
-    use osu_model::metric::{OVERLAP, SCALING_EFFICIENCY};
-    metric.ends_with("_s") || [OVERLAP, SCALING_EFFICIENCY].contains(&metric)
-}
-
 /// The launches a side with which a difference can be shown in a family of `tests`.
 pub fn launches_needed(tests: usize) -> usize {
     (FEWEST_FOR_INTERVAL..)
@@ -196,7 +192,8 @@ fn rounding(values: &[f64], metric: &str) -> f64 {
     let rounded = values
         .iter()
         .all(|value| ((value * 100.0).round() - value * 100.0).abs() < 1e-6);
-    if rounded && median > 0.0 && (metric.ends_with("_us") || metric.ends_with("_s")) {
+    let unit = metric::unit_of(metric);
+    if rounded && median > 0.0 && (unit == Unit::Microseconds || unit.is_rate()) {
         0.005 / median
     } else {
         0.0

@@ -1,18 +1,13 @@
 //! `osu-lab compare`: is a candidate worse than the baseline?
 //!
-//! Logs are folded into [`Side`]s, whose series are paired, judged and then explained.
+//! The series of each side are paired with the baseline's, judged and then explained.
 
 mod cautions;
-mod collect;
 mod explain;
-pub mod facts;
-mod input;
 mod judge;
-mod load;
 mod options;
 pub mod output;
 mod pairing;
-mod side;
 #[cfg(test)]
 mod simulation;
 
@@ -23,16 +18,11 @@ use anyhow::{Result, bail};
 use clap::ValueEnum;
 
 pub use self::cautions::cautions;
-pub use self::collect::Collector;
-pub use self::input::{Input, inputs};
-pub use self::judge::{
-    Comparison, Curve, FEWEST_FOR_INTERVAL, Verdict, compare, higher_is_better, launches_needed,
-};
-pub use self::load::Results;
+pub use self::judge::{Comparison, Curve, FEWEST_FOR_INTERVAL, Verdict, compare, launches_needed};
 pub use self::options::{Options, Rules};
 pub use self::pairing::pair;
-pub use self::side::{Axis, Cell, Kind, Series, Side, split};
 use crate::error::Usage;
+use crate::load::Results;
 use crate::words;
 
 #[derive(clap::Args)]
@@ -69,7 +59,7 @@ enum Gate {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let results = Results::load(&args.sides, &args.options.selection)?;
-    let rules = &results.rules(&args.options.rules);
+    let rules = &args.options.rules.for_results(&results);
     if results.sides.len() < 2 {
         bail!(Usage(
             "that is only one side: name a baseline and a candidate, or use --passes".to_owned()

@@ -6,9 +6,9 @@ use anyhow::Result;
 use osu_model::tidy::guard_text;
 use serde::Serialize;
 
-use super::facts::Difference;
 use super::judge::{Comparison, Curve, Point, Verdict};
 use crate::grid::{Grid, escape_markdown};
+use crate::load::facts::Difference;
 use crate::words;
 
 /// One line of CSV or one JSON row. The order of the fields is that of the columns.

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Bound::{Excluded, Unbounded};
 
-use super::facts::Difference;
-use super::side::Kind;
+use crate::load::Kind;
+use crate::load::facts::Difference;
 
 /// A way in which two kinds of one benchmark and metric can differ.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

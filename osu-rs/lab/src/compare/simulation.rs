@@ -4,8 +4,9 @@ use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 use rand_distr::{Distribution, LogNormal, Pareto};
 
-use super::{Cell, Kind, Options, Series, Side, Verdict, compare};
+use super::{Options, Verdict, compare};
 use crate::data::Shape;
+use crate::load::{Cell, Kind, Series, Side};
 
 const SIZES: u32 = 19;
 

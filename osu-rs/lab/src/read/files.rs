@@ -12,10 +12,8 @@ use walkdir::{DirEntry, WalkDir};
 use super::lines::{Lines, check_file_size};
 use super::read_lines;
 use crate::data::Log;
+use crate::study_folder::{LAUNCH_LOG, finished_launches};
 use crate::words;
-
-/// A folder with this file is one launch of a study, and nothing else in it is a result.
-pub const LAUNCH_LOG: &str = "launch.log";
 
 const STDIN: &str = "stdin";
 
@@ -85,7 +83,7 @@ fn walk(
         entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
     };
     // A study's folder also holds failed attempts, a report and the plan.
-    let folder = crate::study::finished_launches(folder).unwrap_or_else(|| folder.to_owned());
+    let folder = finished_launches(folder).unwrap_or_else(|| folder.to_owned());
     let mut entries = WalkDir::new(folder)
         .follow_links(true)
         .sort_by_file_name()

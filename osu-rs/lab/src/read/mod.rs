@@ -19,10 +19,10 @@ use std::borrow::Cow;
 use anyhow::Result;
 use serde::Deserialize;
 
-pub use self::files::{LAUNCH_LOG, read_path};
+pub use self::files::read_path;
 use self::lines::Lines;
 pub use self::overwriting::refuse_overwriting;
-pub use self::records::{LaunchLine, check_version};
+pub use self::records::LaunchLine;
 pub use self::settings::read_toml;
 use crate::data::Log;
 

@@ -3,13 +3,16 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::Rc;
 
-use anyhow::{Result, bail};
-use osu_model::record::{self, End, FORMAT_VERSION, Line, Links, Run, Skipped, Status, Warning};
+use anyhow::Result;
+use osu_model::completeness;
+use osu_model::record::{self, End, FORMAT_VERSION, Line, Links, Run, Skipped, Warning};
 use serde::{Deserialize, Serialize};
 
+use super::omb::is_fan;
 use super::prefix::Prefix;
 use crate::data::{Log, Row, Shape, Table};
 use crate::link_map::{self, LinkMap};
+use crate::version::check_version;
 use crate::words;
 
 /// The line with which a study opens each log. It states what C OMB's output does not.
@@ -30,7 +33,7 @@ impl LaunchLine {
     /// Fills in what the table does not state itself.
     pub(super) fn describe(&self, table: &mut Table) {
         let shape = &mut table.shape;
-        if self.benchmark.starts_with("bw_fan") {
+        if is_fan(&self.benchmark) {
             shape.benchmark.clone_from(&self.benchmark);
         }
         shape.ranks.get_or_insert(self.ranks);
@@ -62,6 +65,7 @@ struct Open {
     /// From the record's table numbers to places in [`Reader::tables`].
     tables: BTreeMap<u32, usize>,
     warnings: Vec<Warning>,
+    observed: Vec<record::Observed>,
     rows: u64,
     map: Option<link_map::Draft>,
 }
@@ -125,6 +129,11 @@ impl Reader {
                         open.warnings.push(warning);
                     }
                 }
+                Ok(Line::Observed(observed)) => {
+                    if let Some(open) = self.open.get_mut(&prefix) {
+                        open.observed.push(observed);
+                    }
+                }
                 Ok(Line::Skipped(skipped)) => self.skipped.push(skipped),
                 Ok(Line::LinkMap(plan)) => {
                     if let Some(open) = self.open.get_mut(&prefix) {
@@ -148,20 +157,10 @@ impl Reader {
         let kind = json
             .split_once("\"type\":")
             .and_then(|(_, rest)| rest.split('"').nth(1));
-        let is_ours = matches!(
-            kind,
-            Some(
-                "run"
-                    | "table"
-                    | "row"
-                    | "warning"
-                    | "skipped"
-                    | "link_map"
-                    | "links"
-                    | "slow"
-                    | "end"
-            )
-        );
+        let is_ours = kind.is_some_and(|kind| {
+            let bare = serde_json::json!({ "type": kind });
+            serde_json::from_value(bare).is_ok_and(|line: Line| line != Line::Unknown)
+        });
         if is_ours && self.first_damage.is_none() {
             let error = error.to_string().replace(" at line 1 ", " at ");
             self.first_damage = Some(format!(
@@ -190,6 +189,7 @@ impl Reader {
             run: Rc::new(run),
             tables: BTreeMap::new(),
             warnings: Vec::new(),
+            observed: Vec::new(),
             rows: 0,
             map: None,
         };
@@ -247,28 +247,24 @@ impl Reader {
         let Some(open) = self.open.remove(prefix) else {
             return;
         };
+        let concerned = |table: Option<u32>| {
+            let numbers = table.map_or(0..=u32::MAX, |table| table..=table);
+            open.tables.range(numbers).map(|(_, &index)| index)
+        };
         for warning in &open.warnings {
-            let concerned = warning.table.map_or(0..=u32::MAX, |table| table..=table);
-            for (_, &index) in open.tables.range(concerned) {
-                self.tables[index].warnings.push(warning.clone());
-            }
+            concerned(warning.table)
+                .for_each(|index| self.tables[index].warnings.push(warning.clone()));
+        }
+        for observed in &open.observed {
+            concerned(observed.table)
+                .for_each(|index| self.tables[index].observed.extend(observed.facts.clone()));
         }
         let map = open.map.map(link_map::Draft::finish);
         let lost_links = map.as_ref().and_then(LinkMap::loss);
         self.maps.extend(map);
-        let failure = match end {
-            None => "the record has no closing line".to_owned(),
-            Some(end) if end.status != Status::Complete => end
-                .error
-                .unwrap_or_else(|| "the record is marked incomplete".to_owned()),
-            Some(end) if end.rows != open.rows => format!(
-                "{} of the record's {} rows are readable",
-                open.rows, end.rows
-            ),
-            Some(_) => match lost_links {
-                Some(loss) => loss,
-                None => return,
-            },
+        let shortfall = completeness::check(end.as_ref(), open.rows).err();
+        let Some(failure) = shortfall.map(|why| why.to_string()).or(lost_links) else {
+            return;
         };
         match open.tables.values().max() {
             Some(&last) => self.tables[last].failure = Some(failure),
@@ -301,13 +297,4 @@ impl Reader {
         log.skipped.append(&mut self.skipped);
         log.failures.append(&mut self.failures);
     }
-}
-
-pub fn check_version(what: &str, found: u32, newest: u32) -> Result<()> {
-    if found > newest {
-        bail!(
-            "this {what} has format version {found}, and this osu-lab reads up to {newest}: use a newer release"
-        );
-    }
-    Ok(())
 }

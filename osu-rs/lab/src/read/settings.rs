@@ -9,7 +9,7 @@ use encoding_rs_io::DecodeReaderBytes;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::check_version;
+use crate::version::check_version;
 
 const MAX_FILE_BYTES: u64 = 1 << 20;
 

@@ -8,7 +8,7 @@ use osu_model::tidy::{COLUMNS, unguard_text};
 use super::lines::Lines;
 use super::numbers::{decimal_mark, number, whole_number};
 use crate::data::{Log, Row, Shape, Table};
-use crate::study;
+use crate::study_folder::case_of_log;
 
 /// The delimiter, and where each of [`COLUMNS`] stands.
 pub struct Layout {
@@ -199,7 +199,7 @@ impl Collector {
             whole_number(run, decimal)?.try_into()?
         };
         let stated = |text: &str| (!text.is_empty()).then(|| text.to_owned());
-        let (ranks, options) = study::case_of_log(source).unzip();
+        let (ranks, options) = case_of_log(source).unzip();
         let shape = Shape {
             ranks,
             options: options.flatten().map(str::to_owned),

@@ -17,8 +17,9 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, bail};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use crate::compare::{self, Axis, Comparison, Input, Options, Results, Rules, Side, output};
+use crate::compare::{self, Comparison, Options, Rules, output};
 use crate::error::Usage;
+use crate::load::{self, Axis, Input, Results, Side};
 use crate::read::refuse_overwriting;
 use crate::words;
 
@@ -39,7 +40,7 @@ pub struct Args {
     #[arg(long)]
     title: Option<String>,
     /// Show the spread of launches at this size, or the nearest [default: the smallest]
-    #[arg(long, value_parser = words::parse_size)]
+    #[arg(long, value_parser = osu_model::units::size)]
     size: Option<u64>,
     /// Also save each figure in this folder, as SVG and PNG
     #[arg(long, value_name = "DIR")]
@@ -132,18 +133,18 @@ fn write(mut args: Args) -> Result<()> {
             args.output.display()
         )));
     }
-    let mut profiles = compare::inputs(&args.profiles)?;
-    let sides = compare::inputs(&args.paths)?;
+    let mut profiles = load::inputs(&args.profiles)?;
+    let sides = load::inputs(&args.paths)?;
     let inputs = sides.iter().chain(&profiles).map(|input| &*input.path);
     refuse_overwriting(&args.output, inputs)?;
     take_profiles(&mut args.paths, &mut profiles)?;
     let results = Results::load(&args.paths, &args.options.selection)?;
-    let rules = results.rules(&args.options.rules);
+    let rules = args.options.rules.for_results(&results);
     let axes = [Axis::Options, Axis::Pass, Axis::Ranks];
     let splits = axes.map(|axis| {
         (
             axis,
-            shared(compare::split(&results.sides, axis, &results.order)),
+            shared(load::split(&results.sides, axis, &results.order)),
         )
     });
     let splits = splits
@@ -216,7 +217,7 @@ fn shared(mut sides: Vec<Side>) -> Vec<Side> {
 fn take_profiles(paths: &mut Vec<String>, profiles: &mut Vec<Input>) -> Result<()> {
     for (argument, input) in std::mem::take(paths)
         .into_iter()
-        .map(|argument| (argument.clone(), compare::inputs(&[argument])))
+        .map(|argument| (argument.clone(), load::inputs(&[argument])))
     {
         match input?.pop().filter(sections::syscalls::is_only_profile) {
             Some(profile) => profiles.push(profile),

@@ -2,10 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use osu_model::metric::higher_is_better;
+
 use super::View;
 use super::axis::{Axis, size_place};
 use super::figure::{self, Drawing, HEIGHT, Mark, Shape};
-use crate::compare::{Cell, Curve, FEWEST_FOR_INTERVAL, Kind, Series, higher_is_better};
+use crate::compare::{Curve, FEWEST_FOR_INTERVAL};
+use crate::load::{Cell, Kind, Series};
 use crate::stats::{self, Bootstrap};
 use crate::words;
 
@@ -287,9 +290,7 @@ impl Panel<'_> {
             }));
             values.extend_from_slice(&cell.values);
         }
-        let at = size
-            .map(|size| format!(" at {}", words::size(size)))
-            .unwrap_or_default();
+        let at = words::at_size(size);
         Drawing {
             title: format!(
                 "{}: each launch{at}",

@@ -12,6 +12,7 @@ use serde::de::{self, Deserializer, MapAccess, SeqAccess, Visitor};
 use super::kubernetes;
 use crate::compare::Rules;
 use crate::read::read_toml;
+use crate::study_folder::folder_name;
 
 const FORMAT_VERSION: u32 = 1;
 const MAX_SECONDS: f64 = 1e7;
@@ -271,14 +272,6 @@ impl Environment {
         }
         Ok(())
     }
-}
-
-/// A name as a folder's name: safe in any path, and the same on file systems that ignore case.
-pub fn folder_name(name: &str) -> String {
-    let words = name
-        .split(|c: char| !c.is_alphanumeric() && c != '_')
-        .filter(|word| !word.is_empty());
-    words.collect::<Vec<_>>().join("-").to_lowercase()
 }
 
 fn check_names<'a>(noun: &str, names: impl Iterator<Item = &'a String>) -> Result<()> {

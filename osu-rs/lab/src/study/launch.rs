@@ -13,13 +13,15 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
-use osu_model::record::{Line, Status};
+use osu_model::completeness;
+use osu_model::record::Line;
 
 use super::command::search_path;
 use super::file::StudyFile;
 use super::plan::Case;
 use super::store;
-use crate::read::{LAUNCH_LOG, LaunchLine, read_path};
+use crate::read::{LaunchLine, read_path};
+use crate::study_folder::LAUNCH_LOG;
 use crate::words;
 
 const ERROR_LOG: &str = "stderr.log";
@@ -195,7 +197,7 @@ impl Attempt<'_> {
                 format!(
                     "it ran {} on {}",
                     shape.benchmark,
-                    words::count(shape.ranks.unwrap_or(0) as usize, "rank")
+                    words::count(shape.ranks.unwrap_or(0), "rank")
                 )
             });
             fault = fault.take().or(failures.next().cloned()).or(other);
@@ -220,8 +222,9 @@ impl Attempt<'_> {
         String::from_utf8_lossy(&tail).into_owned()
     }
 
+    /// By its closing line alone. Its rows are counted once the launch has ended.
     fn record_is_complete(&self) -> bool {
-        let closes = |line| matches!(Line::from_json(line), Ok(Line::End(end)) if end.status == Status::Complete);
+        let closes = |line| matches!(Line::from_json(line), Ok(Line::End(end)) if completeness::check(Some(&end), end.rows).is_ok());
         self.tail(LAUNCH_LOG)
             .lines()
             .next_back()

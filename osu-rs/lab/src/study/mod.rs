@@ -21,12 +21,11 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 
 use self::file::StudyFile;
 use self::launch::{Attempt, Outcome, POLL_INTERVAL};
-pub use self::plan::case_of_log;
 use self::plan::{Launch, Plan};
 use self::progress::Progress;
-use self::store::{INTERRUPTED, Store};
-pub use self::store::{Manifest, finished_launches};
+use self::store::Store;
 use crate::error::Usage;
+use crate::study_folder::INTERRUPTED;
 use crate::{report, words};
 
 /// A case whose launches fail this often in a row is given up, to save the time of the others.

@@ -9,8 +9,8 @@ use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
 
 use super::command::{self, Values};
-use super::file::{Benchmark, Environment, OptionSet, StudyFile, folder_name};
-use crate::read::LAUNCH_LOG;
+use super::file::{Benchmark, Environment, OptionSet, StudyFile};
+use crate::study_folder::case_name;
 
 const MAX_LAUNCHES: usize = 1_000_000;
 
@@ -87,15 +87,11 @@ impl<'a> Case<'a> {
 
     /// Its folder under the study's, such as `tcp/latency-n2-zeroed`.
     pub fn name(&self) -> String {
-        let options = self
-            .options
-            .map(|name| format!("-{}", folder_name(name)))
-            .unwrap_or_default();
-        format!(
-            "{}/{}-n{}{options}",
-            folder_name(&self.environment.name),
+        case_name(
+            &self.environment.name,
             self.benchmark,
-            self.ranks
+            self.ranks,
+            self.options,
         )
     }
 
@@ -129,13 +125,6 @@ impl<'a> Case<'a> {
             .chain([shell_words::join(self.command(out, repetition)?)])
             .collect())
     }
-}
-
-/// The rank count and option set that [`Case::name`] put in the path of a launch's log.
-pub fn case_of_log(path: &str) -> Option<(u32, Option<&str>)> {
-    let case = path.strip_suffix(LAUNCH_LOG)?.rsplit('/').nth(2)?;
-    let mut parts = case.splitn(3, '-').skip(1);
-    Some((parts.next()?.strip_prefix('n')?.parse().ok()?, parts.next()))
 }
 
 impl<'a> Plan<'a> {

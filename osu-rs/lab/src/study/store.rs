@@ -1,106 +1,19 @@
 //! A study's folder. A launch counts once it has been renamed into `runs/`, so a study that is
 //! killed at any moment resumes without losing a finished launch or counting one twice.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File, TryLockError};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use serde::{Deserialize, Serialize};
 
-use super::file::{StudyFile, folder_name};
+use super::file::StudyFile;
 use super::plan::{Case, Plan};
-use crate::read::{LAUNCH_LOG, check_version};
-use crate::words;
+use crate::study_folder::{
+    FAILED, FINISHED, FORMAT_VERSION, LAUNCH_LOG, MANIFEST, Manifest, REASON, RUNNING,
+};
 
-const FORMAT_VERSION: u32 = 1;
-const MANIFEST: &str = "study.json";
 const LOCK: &str = ".lock";
-const FINISHED: &str = "runs";
-const FAILED: &str = "failed";
-const RUNNING: &str = "running";
-const REASON: &str = "reason.txt";
-/// The reason of an attempt that was stopped through no fault of its own.
-pub const INTERRUPTED: &str = "interrupted";
-
-/// What a report needs to know about the study that filled a folder.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Manifest {
-    format_version: u32,
-    pub title: Option<String>,
-    pub repetitions: u32,
-    pub seed: u64,
-    pub tolerance: f64,
-    pub environments: Vec<String>,
-    pub options: Vec<String>,
-    /// By the folder of each case.
-    pub commands: BTreeMap<String, String>,
-    /// What the folder of failed attempts holds.
-    #[serde(skip)]
-    pub failures: Vec<String>,
-}
-
-/// The folder of finished launches, if `folder` is a study's.
-pub fn finished_launches(folder: &Path) -> Option<PathBuf> {
-    Some(folder.join(FINISHED)).filter(|runs| runs.is_dir() && folder.join(MANIFEST).is_file())
-}
-
-impl Manifest {
-    pub fn read(folder: &Path) -> Result<Option<Self>> {
-        if finished_launches(folder).is_none() {
-            return Ok(None);
-        }
-        let path = folder.join(MANIFEST);
-        let read = || {
-            let json: serde_json::Value = serde_json::from_slice(&fs::read(&path)?)?;
-            check_version(
-                "study",
-                json["format_version"].as_u64().unwrap_or(0).try_into()?,
-                FORMAT_VERSION,
-            )?;
-            anyhow::Ok(Some(Self {
-                failures: failed_attempts(folder),
-                ..serde_json::from_value(json)?
-            }))
-        };
-        read().with_context(|| path.display().to_string())
-    }
-
-    pub fn environment_folders(&self, study: &Path) -> impl Iterator<Item = (String, PathBuf)> {
-        self.environments
-            .iter()
-            .map(|name| (name.clone(), study.join(FINISHED).join(folder_name(name))))
-    }
-}
-
-/// One sentence for each reason why attempts did not count.
-fn failed_attempts(study: &Path) -> Vec<String> {
-    let mut attempts: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
-    for folder in fs::read_dir(study.join(FAILED))
-        .into_iter()
-        .flatten()
-        .flatten()
-    {
-        if let Some(reason) = fs::read_to_string(folder.path().join(REASON))
-            .ok()
-            .filter(|reason| reason != INTERRUPTED)
-        {
-            attempts
-                .entry(reason)
-                .or_default()
-                .insert(format!("{FAILED}/{}", folder.file_name().display()));
-        }
-    }
-    let sentence = |(reason, folders): (String, BTreeSet<_>)| {
-        format!(
-            "{} failed and left out: {reason} ({})",
-            words::count(folders.len(), "attempt"),
-            words::some_of(folders, 2)
-        )
-    };
-    attempts.into_iter().map(sentence).collect()
-}
 
 pub fn launch_folder(study: &Path, case: &Case<'_>, repetition: u32) -> PathBuf {
     study

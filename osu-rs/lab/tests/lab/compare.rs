@@ -334,3 +334,26 @@ fn mistakes_are_named() {
         .says("no figures to compare");
     scratch.lab("compare --tolerance nan base new").exits(2);
 }
+
+#[test]
+fn what_the_library_chose_is_shown_where_both_records_state_it() {
+    let scratch = Scratch::new();
+    for osc in ["sm", "ucx"] {
+        let mut lines = record(1.0);
+        lines.insert(
+            2,
+            json!({"type": "observed", "table": 1, "facts": {"osc": osc}}),
+        );
+        scratch.write(osc, json_lines(&lines));
+    }
+    scratch.write("older", json_lines(&record(1.0)));
+    let differences = |sides: &str| {
+        let text = scratch
+            .lab(&format!("compare --format json {sides}"))
+            .stdout;
+        serde_json::from_str::<Value>(&text).unwrap()["comparisons"][0]["differences"].clone()
+    };
+    let osc = json!({"what": "observed: osc", "baseline": "sm", "candidate": "ucx"});
+    assert_eq!(differences("sm ucx"), json!([osc]));
+    assert_eq!(differences("older ucx"), json!([]));
+}

@@ -117,14 +117,15 @@ impl Inquiry<'_> {
     }
 
     fn find_suspects(&mut self) {
-        let mut suspects: Vec<usize> = (0..self.links.len())
-            .filter(|index| self.slowdown(*index) > self.factor)
+        let slowdowns = (0..self.links.len()).map(|index| (self.slowdown(index), index));
+        let mut suspects: Vec<_> = slowdowns
+            .filter(|(slowdown, _)| *slowdown > self.factor)
             .collect();
-        suspects.sort_unstable_by(|a, b| self.slowdown(*b).total_cmp(&self.slowdown(*a)));
-        suspects
-            .iter()
-            .for_each(|index| self.states[*index] = State::Suspect);
-        self.suspects = suspects;
+        suspects.sort_unstable_by(|a, b| b.0.total_cmp(&a.0));
+        self.suspects = suspects.into_iter().map(|(_, index)| index).collect();
+        for &index in &self.suspects {
+            self.states[index] = State::Suspect;
+        }
     }
 
     /// Whether the link is known to be slow alone.

@@ -4,28 +4,11 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail};
 use clap::ValueEnum;
+use osu_model::completeness::{self, Shortfall};
 use osu_model::metric;
-use osu_model::record::{End, Line, Row, Status};
-
-/// The figures that the summary shows, where a row has them.
-const COLUMNS: [&str; 14] = [
-    metric::LATENCY,
-    metric::WORST_LATENCY,
-    metric::BANDWIDTH,
-    metric::WORST_BANDWIDTH,
-    metric::STEP,
-    metric::EXPOSED_COMMUNICATION,
-    metric::SCALING_EFFICIENCY,
-    metric::MESSAGE_RATE,
-    metric::OVERALL,
-    metric::OVERLAP,
-    metric::P50,
-    metric::P99,
-    metric::MAX,
-    metric::VALIDATION_PASSED,
-];
+use osu_model::record::{End, Line, Row};
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Format {
@@ -57,22 +40,21 @@ impl Tally {
 
     /// Fails unless the whole of a complete record has arrived.
     pub fn check(&self) -> Result<()> {
-        let Some(end) = &self.end else {
-            bail!("the launcher's log ends without the record's closing line");
+        let lost = |read, written| {
+            anyhow!(
+                "the launcher's log has lost part of the record: {read} of {written} rows arrived. \
+                 The node may have rotated it; without --samples it is far smaller"
+            )
         };
-        let error = end.error.as_deref().unwrap_or("it gave no reason");
-        ensure!(
-            end.status == Status::Complete,
-            "the benchmark did not complete: {error}"
-        );
-        ensure!(
-            self.has_opening && end.rows == self.rows,
-            "the launcher's log has lost part of the record: {} of {} rows arrived. \
-             The node may have rotated it; without --samples it is far smaller",
-            self.rows,
-            end.rows
-        );
-        Ok(())
+        match completeness::check(self.end.as_ref(), self.rows) {
+            Ok(()) if self.has_opening => Ok(()),
+            Ok(()) => Err(lost(self.rows, self.rows)),
+            Err(Shortfall::RowsLost { read, written }) => Err(lost(read, written)),
+            Err(Shortfall::NoClosingLine) => {
+                bail!("the launcher's log ends without the record's closing line")
+            }
+            Err(reason) => bail!("the benchmark did not complete: {reason}"),
+        }
     }
 }
 
@@ -149,7 +131,8 @@ fn cannot_write(path: &Path) -> String {
 
 fn summarise(row: &Row, with_header: bool) -> String {
     let known = |name: &&str| row.metric(name).is_some();
-    let mut names: Vec<_> = COLUMNS.into_iter().filter(known).collect();
+    let shown = metric::ALL.iter().filter(|metric| metric.in_summary);
+    let mut names: Vec<_> = shown.map(|metric| metric.name).filter(known).collect();
     if names.is_empty() {
         names = row.metrics.keys().map(String::as_str).collect();
     }

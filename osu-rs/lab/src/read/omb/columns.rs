@@ -1,6 +1,8 @@
 //! A table's header, and the cells of a row under it.
 
-use osu_model::metric;
+use std::sync::LazyLock;
+
+use osu_model::metric::{self, Unit};
 
 use crate::data::{MetricName, Row};
 use crate::words;
@@ -21,44 +23,34 @@ pub struct Header {
     columns: Vec<(MetricName, Cell)>,
 }
 
-/// Column titles in lower case, without their spaces.
-const KNOWN: [(&str, &str, Cell); 24] = [
-    ("avglatency(us)", metric::LATENCY, Cell::Decimal),
-    ("latency(us)", metric::LATENCY, Cell::Decimal),
-    ("minlatency(us)", metric::RANK_MIN, Cell::Decimal),
-    ("maxlatency(us)", metric::RANK_MAX, Cell::Decimal),
-    ("iterations", metric::ITERATIONS, Cell::Integer),
-    ("bandwidth(mb/s)", metric::BANDWIDTH, Cell::Decimal),
-    ("bi-bandwidth(mb/s)", metric::BANDWIDTH, Cell::Decimal),
-    ("mb/s", metric::BANDWIDTH, Cell::Decimal),
-    ("messages/s", metric::MESSAGE_RATE, Cell::Decimal),
-    ("overall(us)", metric::OVERALL, Cell::Decimal),
-    ("compute(us)", metric::COMPUTE, Cell::Decimal),
-    ("coll.init(us)", metric::COLLECTIVE_INIT, Cell::Decimal),
-    ("mpi_test(us)", metric::TEST, Cell::Decimal),
-    ("mpi_wait(us)", metric::WAIT, Cell::Decimal),
-    ("purecomm.(us)", metric::PURE_COMMUNICATION, Cell::Decimal),
-    ("mincomm.(us)", metric::RANK_MIN, Cell::Decimal),
-    ("maxcomm.(us)", metric::RANK_MAX, Cell::Decimal),
-    ("overlap(%)", metric::OVERLAP, Cell::Decimal),
-    ("validation", metric::VALIDATION_PASSED, Cell::Validation),
-    ("step(us)", metric::STEP, Cell::Decimal),
-    ("exposed(us)", metric::EXPOSED_COMMUNICATION, Cell::Decimal),
-    ("efficiency(%)", metric::SCALING_EFFICIENCY, Cell::Decimal),
-    ("unixtime(s)", metric::TIME, Cell::Decimal),
-    ("transmitsize", metric::TRANSMIT_SIZE, Cell::Integer),
-];
+/// Each column title that the table of metrics knows, in [`compact`] form.
+static KNOWN: LazyLock<Vec<(String, &str, Cell)>> = LazyLock::new(|| {
+    let columns = metric::ALL.iter().flat_map(|metric| {
+        let cell = match metric.unit {
+            Unit::Flag => Cell::Validation,
+            Unit::Count | Unit::Bytes => Cell::Integer,
+            _ => Cell::Decimal,
+        };
+        metric
+            .titles
+            .iter()
+            .map(move |title| (compact(title), metric.name, cell))
+    });
+    columns.collect()
+});
+
+fn compact(titles: &str) -> String {
+    String::from_iter(titles.split_whitespace()).to_ascii_lowercase()
+}
 
 /// Splits titles by knowing them, since a web page leaves one space between and within them.
 fn known_columns(titles: &str) -> Option<Vec<(MetricName, Cell)>> {
-    let compact = titles
-        .split_whitespace()
-        .collect::<String>()
-        .to_ascii_lowercase();
+    let compact = compact(titles);
     let mut rest = compact.as_str();
     let mut columns = Vec::new();
     while !rest.is_empty() {
-        if let Some(&(title, name, cell)) = KNOWN.iter().find(|(title, ..)| rest.starts_with(title))
+        if let Some(&(ref title, name, cell)) =
+            KNOWN.iter().find(|(title, ..)| rest.starts_with(title))
         {
             columns.push((name.into(), cell));
             rest = &rest[title.len()..];

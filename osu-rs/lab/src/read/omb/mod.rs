@@ -18,6 +18,7 @@ use self::rows::{Rows, Verdict};
 use self::signs::Command;
 pub use self::signs::OWN_ERROR;
 use self::title::Title;
+pub use self::title::is_fan;
 use super::prefix::Prefix;
 use crate::data::{Shape, Table};
 
@@ -214,7 +215,7 @@ impl Reader {
         let command = command.filter(|command| {
             command.benchmark == benchmark
                 || benchmark == "unknown"
-                || (benchmark == "bw" && command.benchmark.starts_with("bw_fan"))
+                || (benchmark == "bw" && is_fan(command.benchmark))
         });
         if let Some(command) = &command {
             command.benchmark.clone_into(&mut benchmark);
@@ -280,8 +281,8 @@ impl Reader {
         }
         // 7.4's fan tests head their MB/s with `Avg Latency(us)`.
         let benchmark = &mut self.tables[stream.table].shape.benchmark;
-        if (benchmark == "bw" || benchmark.starts_with("bw_fan"))
-            && header.first_metric() == metric::LATENCY
+        if header.first_metric() == metric::LATENCY
+            && (matches!(benchmark.as_str(), "bw" | "bw_fan") || is_fan(benchmark))
         {
             *header.first_metric() = metric::BANDWIDTH.into();
             if benchmark == "bw" {

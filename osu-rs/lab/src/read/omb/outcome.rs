@@ -1,10 +1,10 @@
 //! What the lines outside the tables say about them, and how each table ended.
 
-use osu_model::metric;
+use osu_model::{cause, metric};
 
 use super::signs::{self, Command};
 use super::{MAX_STREAMS, Reader};
-use crate::data::{Log, Row, Table, UNCONFIRMED_LINKS};
+use crate::data::{Log, Row, Table};
 use crate::words;
 
 /// Every default sweep reaches this size.
@@ -41,7 +41,7 @@ impl Reader {
             }
         } else if let Some(warning) = signs::warning(line) {
             if let Some(map) = current.and_then(|table| self.maps.get_mut(&table)) {
-                map.has_verdict |= warning.cause == UNCONFIRMED_LINKS;
+                map.has_verdict |= warning.cause == cause::UNCONFIRMED_LINKS.name;
             }
             let warnings = current.map_or(&mut self.preamble.warnings, |table| {
                 &mut self.tables[table].warnings
@@ -87,7 +87,7 @@ impl Reader {
         }
         // With no table to carry it, as in a file of standard error alone, it must not get lost.
         let homeless = self.preamble.warnings.into_iter();
-        let unconfirmed = homeless.filter(|warning| warning.cause == UNCONFIRMED_LINKS);
+        let unconfirmed = homeless.filter(|warning| warning.cause == cause::UNCONFIRMED_LINKS.name);
         log.failures
             .extend(unconfirmed.map(|warning| warning.message));
         for map in self.maps.values() {
@@ -139,7 +139,7 @@ fn startup_row(line: &str) -> Option<(&'static str, u32, Row)> {
             ranks,
             Row {
                 size: None,
-                values: vec![("processes".into(), ranks.into())],
+                values: vec![(metric::PROCESSES.into(), ranks.into())],
             },
         ));
     }

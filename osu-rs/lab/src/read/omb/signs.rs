@@ -1,9 +1,8 @@
 //! What the lines around a table tell: the command, a failure, a lost feature.
 
-use osu_model::catalog;
 use osu_model::record::{Slow, Warning};
+use osu_model::{catalog, cause};
 
-use crate::data::UNCONFIRMED_LINKS;
 use crate::words;
 
 pub const OWN_ERROR: &str = "osu: error: ";
@@ -70,14 +69,14 @@ pub fn is_flux_summary(line: &str) -> bool {
 pub fn warning(line: &str) -> Option<Warning> {
     if line.contains("Read -1, expected") {
         let message = "Open MPI printed `Read -1, expected …`: single-copy between ranks is denied, as in a container without ptrace rights";
-        return Some(Warning::new("lost_single_copy", message));
+        return Some(Warning::of(cause::LOST_SINGLE_COPY, message));
     }
     let message = line.split_once("# warning: ")?.1;
     let cause = match message.contains("links looked slow") {
-        true => UNCONFIRMED_LINKS,
-        false => "warning",
+        true => cause::UNCONFIRMED_LINKS,
+        false => cause::LOGGED,
     };
-    Some(Warning::new(cause, message))
+    Some(Warning::of(cause, message))
 }
 
 /// Reads a link map's `slow node: NAME …` or `slow link: RANK RANK …`.

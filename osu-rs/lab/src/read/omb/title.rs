@@ -34,6 +34,12 @@ static NAMES: LazyLock<HashMap<BTreeSet<String>, &str>> = LazyLock::new(|| {
         .collect()
 });
 
+/// Whether it is one of the tests that OMB 7.4 prints under the title of `bw`.
+pub fn is_fan(benchmark: &str) -> bool {
+    let under_title = |entry: &catalog::Entry| NAMES[&key(entry.title)];
+    catalog::find(benchmark).is_some_and(|entry| entry.name != "bw" && under_title(entry) == "bw")
+}
+
 impl Title {
     /// Reads a comment such as `OSU MPI-CUDA Bandwidth Test v5.8`.
     pub fn parse(comment: &str) -> Option<Self> {

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use maud::html;
 
 use super::Section;
-use crate::compare::facts::COMMAND;
 use crate::grid::Grid;
+use crate::load::facts::COMMAND;
 use crate::report::Report;
 use crate::words;
 
@@ -90,7 +90,7 @@ pub fn section(report: &Report<'_>) -> Section {
     }
     let body = html! {
         @if let Some(study) = &report.results.study {
-            p { "A study of " (words::count(study.repetitions as usize, "repetition")) ", each of which ran every command once, in random order (seed " (study.seed) ")." }
+            p { "A study of " (words::count(study.repetitions, "repetition")) ", each of which ran every command once, in random order (seed " (study.seed) ")." }
         }
         (grid.html())
         @if !commands.is_empty() { div.commands { (commands.html()) } }

@@ -10,8 +10,8 @@ use strace_profile::{Profile, Row, is_profile};
 use walkdir::WalkDir;
 
 use super::Section;
-use crate::compare::Input;
 use crate::grid::Grid;
+use crate::load::Input;
 use crate::read::read_path;
 use crate::report::Report;
 use crate::words;

@@ -151,7 +151,7 @@ fn table(view: &View<'_>) -> Markup {
             @for end in [curve.tests().next(), curve.tests().last()] {
                 td.figure { @if let Some((point, test)) = end {
                     (change(test.ratio, scaling))
-                    small { (overhead(point.medians, &curve.kind().metric)) @if let Some(size) = point.size { " at " (words::size(size)) } }
+                    small { (overhead(point.medians, &curve.kind().metric)) (words::at_size(point.size)) }
                 } }
             }
         } } } }

@@ -159,7 +159,7 @@ impl Axis {
                 .shape
                 .ranks
                 .take()
-                .map(|ranks| words::count(ranks as usize, "rank")),
+                .map(|ranks| words::count(ranks, "rank")),
         }
     }
 }

@@ -8,7 +8,8 @@ use anyhow::{Context, Result, bail};
 use walkdir::WalkDir;
 
 use crate::error::Usage;
-use crate::read::{LAUNCH_LOG, read_path};
+use crate::read::read_path;
+use crate::study_folder::LAUNCH_LOG;
 
 /// A labelled file or folder.
 #[derive(Debug, Clone)]

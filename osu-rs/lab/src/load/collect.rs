@@ -7,10 +7,11 @@ use std::rc::Rc;
 
 use osu_model::metric;
 
-use super::options::{Selection, Tables};
+use super::selection::{Selection, Tables};
 use super::side::{Kind, Side};
 use crate::data::{Log, Shape, Table};
 use crate::soak::Soak;
+use crate::study_folder::LAUNCH_LOG;
 use crate::{stats, words};
 
 /// How often one shape occurs in a file.
@@ -67,7 +68,7 @@ impl<'a> Collector<'a> {
         let findings = log.printed_findings.iter().map(ToString::to_string);
         let remarks = log.remarks.iter().cloned().chain(findings);
         (self.side.notes).extend(remarks.map(|remark| format!("{}: {remark}", log.source)));
-        if log.has_rows() && !log.source.ends_with(crate::read::LAUNCH_LOG) {
+        if log.has_rows() && !log.source.ends_with(LAUNCH_LOG) {
             self.folders.extend(
                 Path::new(&log.source)
                     .parent()

@@ -1,17 +1,25 @@
-//! From arguments to sides.
+//! From arguments to sides: the logs of each are folded into series of like launches.
+
+mod collect;
+pub mod facts;
+mod input;
+mod selection;
+mod side;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
-use super::collect::Collector;
-use super::input::{Input, has_own_results, inputs, last_name, subfolders};
-use super::options::{Rules, Selection, Tables};
-use super::side::{self, Axis, Side};
+pub use self::collect::Collector;
+pub use self::input::{Input, inputs};
+use self::input::{has_own_results, last_name, subfolders};
+pub use self::selection::Selection;
+use self::selection::Tables;
+pub use self::side::{Axis, Cell, Kind, Series, Side, split};
 use crate::error::Usage;
-use crate::read::{LAUNCH_LOG, read_path};
-use crate::study;
+use crate::read::read_path;
+use crate::study_folder::{LAUNCH_LOG, Manifest};
 
 /// Everything that was read. The baseline is the first side.
 #[derive(Default)]
@@ -20,7 +28,7 @@ pub struct Results {
     pub inputs: Vec<Input>,
     /// The names of passes and option sets, in the order in which they were run or declared.
     pub order: Vec<String>,
-    pub study: Option<study::Manifest>,
+    pub study: Option<Manifest>,
 }
 
 impl Results {
@@ -76,16 +84,6 @@ impl Results {
         Ok(results)
     }
 
-    /// `given`, with a study's tolerance where it sets none.
-    pub fn rules(&self, given: &Rules) -> Rules {
-        Rules {
-            tolerance: given
-                .tolerance
-                .or(self.study.as_ref().map(|study| study.tolerance)),
-            ..given.clone()
-        }
-    }
-
     fn collect<'a>(&mut self, input: &Input, selection: &'a Selection) -> Result<Collector<'a>> {
         self.try_collect(input, selection)?
             .with_context(|| format!("{}: no OSU results", input.path.display()))
@@ -116,7 +114,7 @@ impl Results {
         if !only.path.is_dir() {
             return collect_by_source_folder(only, selection);
         }
-        self.study = study::Manifest::read(&only.path)?;
+        self.study = Manifest::read(&only.path)?;
         let mut collectors = Vec::new();
         if let Some(manifest) = self.study.clone() {
             self.order.clone_from(&manifest.options);
@@ -153,10 +151,10 @@ impl Results {
             ));
         }
         let numbered = passes.iter().all(|pass| pass.parse::<u32>().is_ok());
-        let mut parts = side::split(&self.sides, Axis::Pass, &self.order);
+        let mut parts = split(&self.sides, Axis::Pass, &self.order);
         let by_position = numbered && parts.is_empty();
         if by_position {
-            parts = side::split(&self.sides, Axis::Position, &[]);
+            parts = split(&self.sides, Axis::Position, &[]);
         }
         let label = |pass: &String| match pass.parse::<usize>() {
             Ok(number) if !by_position => parts

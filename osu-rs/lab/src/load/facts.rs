@@ -16,6 +16,8 @@ const STALL_GAP_PCT: f64 = 3.0;
 /// The same for the share of launches that name a cause.
 const CAUSE_GAP: f64 = 0.2;
 pub const COMMAND: &str = "command";
+/// Starts the names of facts that the library chose, which older records do not state.
+const OBSERVED: &str = "observed: ";
 pub const LIBRARY: &str = "library";
 
 #[derive(Debug, Clone, Default)]
@@ -51,9 +53,12 @@ impl Facts {
         let of_table = of_table
             .into_iter()
             .filter_map(|(name, value)| Some((name.to_owned(), value.clone()?)));
+        let observed = table.observed.iter();
+        let observed = observed.map(|(name, value)| (format!("{OBSERVED}{name}"), value.clone()));
         of_run
             .into_iter()
             .chain(of_table)
+            .chain(observed)
             .for_each(|(name, value)| self.state(name, value));
 
         let mut seen = BTreeSet::new();
@@ -148,7 +153,7 @@ impl Facts {
             let values = sides.map(|side| side.value(name));
             if name != COMMAND
                 && values[0] != values[1]
-                && (complete || values.iter().all(Option::is_some))
+                && ((complete && !name.starts_with(OBSERVED)) || values.iter().all(Option::is_some))
             {
                 differ(
                     name.clone(),
