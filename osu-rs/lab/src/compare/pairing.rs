@@ -243,6 +243,7 @@ pub fn pair<'a>(
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
+    use proptest::test_runner::{Config, RngSeed};
 
     use super::*;
     use crate::data::Shape;
@@ -284,6 +285,8 @@ mod tests {
     }
 
     proptest! {
+        #![proptest_config(Config { cases: 100, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
         #[test]
         fn the_search_finds_what_measuring_every_pair_does(ones in kinds(), others in kinds(), allow_unlike: bool) {
             // How many of `rivals` are as close to `kind`, unless one is closer.

@@ -119,7 +119,7 @@ impl Layout {
         lines: &mut Lines<'_>,
         header_line: usize,
         file: &str,
-        aside: impl FnMut(&str),
+        mut aside: impl FnMut(&str),
     ) -> Result<Vec<Log>> {
         let mut text = String::new();
         let mut unended = None;
@@ -130,7 +130,7 @@ impl Layout {
         ensure!(!lines.cut_archive, "the gzip file is cut");
         // Some spreadsheets end without a line end, but they also change the line ends or header.
         let cut = unended.filter(|_| self.pristine && !lines.saw_return);
-        text.truncate(cut.map_or(text.len(), |(start, _)| start));
+        let cut_line = text.split_off(cut.map_or(text.len(), |(start, _)| start));
 
         let mut decimal = None;
         self.visit(
@@ -144,9 +144,10 @@ impl Layout {
         )?;
         let decimal = decimal.or((self.delimiter == b',').then_some('.'));
         let mut collector = Collector::default();
-        self.visit(&text, header_line + 1, aside, |cells| {
+        self.visit(&text, header_line + 1, &mut aside, |cells| {
             collector.add(cells, decimal, file)
         })?;
+        aside(cut_line.trim_end());
 
         let mut logs = collector.logs;
         if let Some((_, number)) = cut {

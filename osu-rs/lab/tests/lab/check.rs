@@ -322,7 +322,7 @@ fn the_text_of_a_link_map_fails_as_its_record_does() {
                 .exits(1)
                 .says("2 more links looked slow");
             check(MAP_TEXT, "").exits(1).says("nor an all-clear");
-            check(&MAP_TEXT.replace("other-node", "other-"), ALL_CLEAR)
+            check(&MAP_TEXT.replace("11.93", "11.9"), ALL_CLEAR)
                 .exits(1)
                 .says("2 of the map's 6 links");
             check(&MAP_TEXT[..35], "").exits(1).says("only its heading");
@@ -365,8 +365,10 @@ fn what_standard_error_says_fails_a_table_or_csv_beside_it() {
         ] {
             scratch.write("apart/err", error);
             scratch.lab("check apart").exits(1).says(fault);
-            scratch.write("merged", output.clone() + error);
-            scratch.lab("check merged").exits(1).says(fault);
+            for error in [error, error.trim_end()] {
+                scratch.write("merged", output.clone() + error);
+                scratch.lab("check merged").exits(1).says(fault);
+            }
         }
         scratch.write("merged", output + "# warning: unbound, ranks\n");
         scratch.lab("check merged").exits(0);

@@ -91,6 +91,9 @@ impl TextMap {
 
 /// Reads from the end of the line, because a launcher's prefix may stand before the class.
 fn class_row(line: &str) -> Option<(Class, Row)> {
+    // A last figure with fewer than two decimals was cut.
+    line.rsplit_once('.')
+        .filter(|(_, decimals)| decimals.len() >= 2)?;
     let mut cells = line.split_whitespace().rev();
     let value = |name: &'static str| {
         let value: f64 = cells.next()?.parse().ok()?;
