@@ -1,8 +1,8 @@
 //! An independent Rust port of the OSU MPI Micro-Benchmarks.
 //!
-//! The product is the programs; this library only holds what they share. Data flows one way:
-//! arguments (`cli`), a checked `plan`, a prepared kernel (`benchmarks`), samples (`engine`),
-//! record lines, then text (`output`). `job` keeps the ranks together throughout.
+//! The product is the programs; this library only holds what they share. Each module uses only
+//! those after it: `cli`, `job`, `plan`, `benchmarks`, `output`, `engine`, `sheet`, `options`,
+//! `ranks`, `sys`, `data`, `failure`. `docs/architecture.md` says what each is for.
 
 mod benchmarks;
 mod cli;
@@ -12,8 +12,11 @@ pub mod data;
 mod engine;
 mod failure;
 mod job;
+mod options;
 mod output;
 mod plan;
+mod ranks;
+mod sheet;
 mod sys;
 
 use std::process::ExitCode;

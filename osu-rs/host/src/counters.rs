@@ -9,7 +9,7 @@ use nix::sys::time::TimeValLike;
 use osu_model::record::Counters;
 
 use crate::quota::{Quotas, Throttling};
-use crate::{files, topology};
+use crate::{detour, files, topology};
 
 /// The counters that are cheap enough to read between warm-up and timed loop.
 #[derive(Debug, Clone, Copy)]
@@ -76,7 +76,7 @@ impl Probe {
         let read = |path| files::text(path).unwrap_or_default();
         Slow {
             at: Instant::now(),
-            cpu: nix::sched::sched_getcpu().ok().map(|cpu| cpu as u32),
+            cpu: detour::current_cpu().map(|cpu| cpu as u32),
             run_queue_wait_ns: run_queue_wait_ns(&read("/proc/thread-self/schedstat")),
             migrations: files::field(&read("/proc/thread-self/sched"), "se.nr_migrations"),
             cpus: cpu_times(&read("/proc/stat"), self.tick_us),

@@ -8,7 +8,8 @@ use osu_model::record::{Node, Rank};
 use serde::{Deserialize, Serialize};
 
 use crate::quota::Quotas;
-use crate::{Identity, container, cpu_list, files, topology};
+use crate::single_copy::Identity;
+use crate::{container, cpu_list, files, topology};
 
 /// What one rank knows about itself.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

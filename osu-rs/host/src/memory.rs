@@ -27,6 +27,47 @@ pub fn memory_room() -> Vec<MemoryRoom> {
     rooms(Path::new("/"), &node, &host)
 }
 
+/// The size of the reserved huge pages, and their pools: the node's, then that of each cgroup.
+/// Kubernetes gives a pod that asks for none a limit of 0, which a write finds out by SIGBUS.
+pub fn huge_page_room() -> Option<(usize, Vec<MemoryRoom>)> {
+    huge_page_rooms(Path::new("/"), &description::node_id())
+}
+
+fn huge_page_rooms(root: &Path, node: &str) -> Option<(usize, Vec<MemoryRoom>)> {
+    let meminfo = files::text(root.join("proc/meminfo"))?;
+    let field = |key| files::field(&meminfo, key);
+    let size = field("Hugepagesize")? << 10;
+    let free = field("HugePages_Free")?.saturating_sub(field("HugePages_Rsvd")?);
+    let room = |id: String, available_bytes| MemoryRoom {
+        id,
+        what: "a pool of huge pages".into(),
+        available_bytes,
+    };
+    let label = match size.ilog2() {
+        30.. => format!("{}GB", size >> 30),
+        20.. => format!("{}MB", size >> 20),
+        _ => format!("{}KB", size >> 10),
+    };
+    let limited = |group: Cgroup| {
+        let files = match group.version {
+            Version::V1 => ["limit_in_bytes", "usage_in_bytes"],
+            Version::V2 => ["max", "current"],
+        };
+        let [limit, used] = files.map(|file| group.number(&format!("hugetlb.{label}.{file}")));
+        Some(room(
+            format!("{node}/{}", group.id()),
+            limit?.saturating_sub(used?),
+        ))
+    };
+    let mut rooms = vec![room(node.to_owned(), free * size)];
+    rooms.extend(
+        cgroup::lineage(root, "hugetlb")
+            .into_iter()
+            .filter_map(limited),
+    );
+    Some((size as usize, rooms))
+}
+
 fn rooms(root: &Path, node: &str, host: &str) -> Vec<MemoryRoom> {
     let meminfo = files::text(root.join("proc/meminfo")).unwrap_or_default();
     let whole = files::field(&meminfo, "MemAvailable").map(|kib| MemoryRoom {
@@ -93,6 +134,23 @@ mod tests {
             ("sys/fs/cgroup/pod/memory.stat", stat),
         ];
         assert_eq!(available_bytes(&files), [8192, 4300]);
+    }
+
+    #[test]
+    fn a_pod_that_asked_for_no_huge_pages_has_none_although_its_node_has() {
+        let root = fake_root(&[
+            V2_MOUNT,
+            (
+                "proc/meminfo",
+                "HugePages_Free: 9\nHugePages_Rsvd: 1\nHugepagesize: 2048 kB",
+            ),
+            ("proc/self/cgroup", "0::/pod"),
+            ("sys/fs/cgroup/pod/hugetlb.2MB.max", "0"),
+            ("sys/fs/cgroup/pod/hugetlb.2MB.current", "0"),
+        ]);
+        let (size, rooms) = huge_page_rooms(root.path(), "id").unwrap();
+        let available: Vec<_> = rooms.iter().map(|room| room.available_bytes).collect();
+        assert_eq!((size, available), (2 << 20, vec![16 << 20, 0]));
     }
 
     #[test]

@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::{files, tuning_variables};
+use crate::files;
+use crate::tuning::tuning_variables;
 
 /// Open MPI's frameworks that move messages. It unloads the components that it does not select.
 const FRAMEWORKS: [&str; 3] = ["pml", "mtl", "btl"];
@@ -54,6 +55,29 @@ pub fn transport() -> Option<String> {
     describe(&maps, &tuning_variables())
 }
 
+/// If windows of Open MPI's `osc` component with this name avoid the transport that was chosen
+/// for messages, says so.
+pub fn window_bypass(component: &str, on_one_host: bool) -> Option<String> {
+    bypass(component, on_one_host, &transport()?)
+}
+
+fn bypass(component: &str, on_one_host: bool, transport: &str) -> Option<String> {
+    let parts = || transport.split("; ");
+    let has = |word: &str| parts().any(|part| part.contains(word));
+    let requests = parts().find_map(|part| part.strip_prefix("requested "));
+    // A transport may also be chosen in a file, which shows only in what is loaded.
+    let chosen = requests.or_else(|| parts().find(|part| part.starts_with("btl ")))?;
+    let lists_btls = has("OMPI_MCA_btl=") && !has("OMPI_MCA_btl=^");
+    let way = match component {
+        "sm" | "rdma" if on_one_host && !has(" shared memory") => "shared memory",
+        "ucx" if lists_btls && !has("pml ucx") && !has("OMPI_MCA_pml=ucx") => "whatever UCX picks",
+        _ => return None,
+    };
+    Some(format!(
+        "one-sided operations go through {way} (Open MPI's osc {component}), and not through the transport chosen for messages ({chosen})"
+    ))
+}
+
 fn describe(maps: &str, variables: &BTreeMap<String, String>) -> Option<String> {
     let paths: BTreeSet<&str> = mapped_paths(maps).collect();
     let mut parts = Vec::new();
@@ -102,6 +126,24 @@ mod tests {
     fn a_library_is_found_by_its_file_name() {
         assert!(loaded_library("libhwloc").unwrap().starts_with('/'));
         assert_eq!(loaded_library("osu_host"), None);
+    }
+
+    #[test]
+    fn a_window_bypasses_only_a_transport_that_it_does_not_use() {
+        let tcp = "pml ob1; btl self,tcp; requested OMPI_MCA_btl=self,tcp";
+        for (component, on_one_host, transport, bypasses) in [
+            ("sm", true, tcp, true),
+            ("sm", true, "pml ob1; btl self,tcp", true),
+            ("ucx", false, tcp, true),
+            ("pt2pt", true, tcp, false),
+            ("rdma", false, tcp, false),
+            ("rdma", true, "btl self,vader; vader shared memory", false),
+            ("ucx", false, "pml ucx; requested OMPI_MCA_btl=self", false),
+            ("ucx", false, "pml ob1; btl self,tcp", false),
+        ] {
+            let found = bypass(component, on_one_host, transport);
+            assert_eq!(found.is_some(), bypasses, "{component} beside {transport}");
+        }
     }
 
     #[test]

@@ -78,9 +78,9 @@ metrics! {
         "1 if every checked byte was right.",
         in_summary(), gauge("validation_passed", Least), titled(&["Validation"]);
     EMPTY_CALL = "empty_call", Flag, Neither,
-        "1 if the size is smaller than one element for each rank, so that the timed call moved no data.";
+        "1 if the size is too small for the timed call to move any data. Other rows do not have it.";
     BUS_BANDWIDTH = "bus_bandwidth_mb_s", MegabytesPerSecond, Higher,
-        "A collective's bandwidth as nccl-tests defines it, which can be compared with a link's rate.";
+        "A collective's bandwidth as nccl-tests defines it, over the slowest rank's time. It can be compared with a link's rate.";
     FIRST_ITERATION = "first_iteration_us", Microseconds, Lower,
         "Time of a size's very first iteration, which belongs to the warm-up if there is one.";
     RANK_MIN = "rank_min_us", Microseconds, Lower,

@@ -17,6 +17,15 @@ const LAYERS: &[(&str, &str)] = &[
          record completeness links",
     ),
     (
+        "osu-rs/host/src/lib.rs",
+        "files cpu_list cgroup container detour quota topology tuning transport single_copy \
+         counters description memory diagnosis",
+    ),
+    (
+        "osu-rs/src/lib.rs",
+        "failure data sys ranks options sheet engine output benchmarks plan job cli",
+    ),
+    (
         "osu-rs/lab/src/main.rs",
         "error version words grid stats study_folder link_map data read soak prometheus load \
          compare parse check report k8s study",

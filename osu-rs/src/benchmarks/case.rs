@@ -1,8 +1,6 @@
 //! One row of one table, as a benchmark sees it.
 
-use super::{Setup, Site};
-use crate::cli::options::Options;
-use crate::data::{Datatype, Init};
+use crate::data::{Datatype, Derived, Init};
 use crate::sys::{Buffer, Comm, Message, Type, page_size};
 
 /// The memory that `-c` spends on giving each message in flight a place of its own.
@@ -11,9 +9,7 @@ const VALIDATION_BYTES: usize = 8 << 20;
 /// One message size of one table, on this rank.
 #[derive(Clone, Copy)]
 pub struct Case<'a> {
-    pub options: &'a Options,
-    pub site: &'a Site,
-    pub setup: &'a Setup,
+    pub derived: Option<&'a Derived>,
     pub comm: Comm,
     pub datatype: Datatype,
     /// Basic elements in the table's size.
@@ -36,19 +32,21 @@ impl Case<'_> {
 
     /// The memory that a message spans.
     pub fn span(&self) -> usize {
-        let derived = self.setup.derived.as_ref();
-        derived.map_or(self.count, |derived| derived.reach(self.count)) * self.datatype.bytes()
+        self.derived
+            .map_or(self.count, |derived| derived.reach(self.count))
+            * self.datatype.bytes()
     }
 
     /// The bytes that a message carries.
     pub fn transmitted(&self) -> usize {
-        let derived = self.setup.derived.as_ref();
-        derived.map_or(self.count, |derived| derived.carried(self.count)) * self.datatype.bytes()
+        self.derived
+            .map_or(self.count, |derived| derived.carried(self.count))
+            * self.datatype.bytes()
     }
 
     /// A message as MPI is told of it: a count, and the bytes that one element spans.
     pub fn elements(&self) -> (usize, usize) {
-        match self.setup.derived {
+        match self.derived {
             Some(_) => (1, self.span()),
             None => (self.count, self.datatype.bytes()),
         }
@@ -56,7 +54,7 @@ impl Case<'_> {
 
     /// The type of those elements.
     pub fn element(&self) -> Type {
-        match &self.setup.derived {
+        match self.derived {
             Some(derived) => Type::derived(derived, self.datatype, self.count),
             None => Type::of(self.datatype),
         }

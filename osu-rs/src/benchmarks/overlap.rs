@@ -7,7 +7,8 @@ use std::rc::Rc;
 use osu_model::metric;
 
 use crate::engine::{Buffers, Figure, Loops, Meter, Outcome};
-use crate::sys::{Request, now};
+use crate::sheet::Design;
+use crate::sys::{Pending, now};
 
 /// The side of the matrix that the busy work multiplies by. OMB's is the same.
 const SIDE: usize = 25;
@@ -18,6 +19,22 @@ const PARTS: [&str; 4] = [
     metric::TEST,
     metric::WAIT,
 ];
+
+pub fn design(full: bool) -> Design {
+    let figures = [
+        ("Overall(us)", metric::OVERALL, true),
+        ("Compute(us)", metric::COMPUTE, true),
+        ("Coll. Init(us)", metric::COLLECTIVE_INIT, full),
+        ("MPI_Test(us)", metric::TEST, full),
+        ("MPI_Wait(us)", metric::WAIT, full),
+        ("Pure Comm.(us)", metric::PURE_COMMUNICATION, true),
+        ("Min Comm.(us)", metric::RANK_MIN, full),
+        ("Max Comm.(us)", metric::RANK_MAX, full),
+        ("Overlap(%)", metric::OVERLAP, true),
+    ];
+    let shown = figures.into_iter().filter(|figure| figure.2);
+    Design::of(shown.map(|(header, metric, _)| (header, metric)))
+}
 
 /// What an iteration consists of.
 pub struct Shape {
@@ -112,7 +129,11 @@ impl Overlapped {
     /// Posts, computes and waits. Each reading ends one part and begins the next, so it takes
     /// the latest reading and gives its own last.
     #[inline(always)]
-    pub fn leg<'a>(&mut self, start: f64, post: impl FnOnce() -> &'a mut Request) -> f64 {
+    pub fn leg<'a, P: Pending + 'a>(
+        &mut self,
+        start: f64,
+        post: impl FnOnce() -> &'a mut P,
+    ) -> f64 {
         let request = post();
         let posted = now();
         let (mut reading, mut testing) = (posted, 0.0);

@@ -1,27 +1,37 @@
 //! The facts about a benchmark that do not depend on the size.
 
-use osu_model::catalog;
+use osu_model::catalog::Entry;
 
-use super::{Flags, Unfit};
 use crate::data::{Datatype, Init};
-use crate::output::Columns;
+use crate::failure::Failure;
+use crate::options::Flags;
+use crate::sys::ThreadLevel;
 
-/// A benchmark's defaults and demands. Start from one of the constants.
+/// A benchmark's defaults and demands. Start from one of the constructors.
 #[derive(Debug, Clone, Copy)]
 pub struct Spec {
-    /// Its name in [`catalog`].
-    pub name: &'static str,
+    pub entry: &'static Entry,
     pub class: Class,
     pub ranks: Ranks,
     pub flags: Flags,
     /// Flags that scripts pass to OMB to no effect. They get a warning, not a refusal.
     pub idle_flags: Flags,
-    pub columns: Columns,
     pub datatype: Datatype,
     pub fill: Fill,
     pub sizes: Sizes,
-    /// Whether MPI must be started for several threads.
-    pub needs_threads: bool,
+    /// What OMB asks of `MPI_Init_thread`, where it calls that.
+    pub thread_level: Option<ThreadLevel>,
+    /// The first line of its help, if that is not its title.
+    pub about: Option<&'static str>,
+    pub help: &'static [Help],
+}
+
+/// A flag that means something of its own in one benchmark.
+#[derive(Debug, Clone, Copy)]
+pub struct Help {
+    pub flag: char,
+    pub value_name: Option<&'static str>,
+    pub text: &'static str,
 }
 
 /// The rows of a table.
@@ -31,72 +41,74 @@ pub enum Sizes {
     /// `-m 0:N` also adds a row of empty messages.
     FromZero,
     OneElement,
-    /// One row: all of a model's gradients.
-    Model,
+    /// One row, whose size the benchmark knows once it is set up.
+    Own,
     /// One row, without size or datatype.
     Absent,
 }
 
 impl Spec {
-    pub const LATENCY: Self = Self {
-        name: "",
-        class: Class::LATENCY,
-        ranks: Ranks::Two,
-        flags: Flags::LOOP
-            .union(Flags::DATA)
-            .union(Flags::DERIVED)
-            .union(Flags::BUFFER_NUM),
-        idle_flags: Flags::empty(),
-        columns: Columns::Latency,
-        datatype: Datatype::Char,
-        fill: Fill {
-            send: Init::Byte(b'a'),
-            receive: Init::Byte(b'b'),
-            each_size: true,
-        },
-        sizes: Sizes::FromZero,
-        needs_threads: false,
-    };
+    pub const fn latency(entry: &'static Entry) -> Self {
+        Self {
+            entry,
+            class: Class::LATENCY,
+            ranks: Ranks::Two,
+            flags: Flags::LOOP
+                .union(Flags::DATA)
+                .union(Flags::DERIVED)
+                .union(Flags::BUFFER_NUM),
+            idle_flags: Flags::empty(),
+            datatype: Datatype::Char,
+            fill: Fill {
+                send: Init::Byte(b'a'),
+                receive: Init::Byte(b'b'),
+                each_size: true,
+            },
+            sizes: Sizes::FromZero,
+            thread_level: None,
+            about: None,
+            help: &[],
+        }
+    }
 
-    pub const BANDWIDTH: Self = Self {
-        class: Class::BANDWIDTH,
-        flags: Self::LATENCY.flags.union(Flags::WINDOW),
-        idle_flags: Flags::TEST_CALLS,
-        columns: Columns::Bandwidth,
-        sizes: Sizes::Doubling,
-        ..Self::LATENCY
-    };
+    pub const fn bandwidth(entry: &'static Entry) -> Self {
+        Self {
+            class: Class::BANDWIDTH,
+            flags: Self::latency(entry).flags.union(Flags::WINDOW),
+            idle_flags: Flags::TEST_CALLS,
+            sizes: Sizes::Doubling,
+            ..Self::latency(entry)
+        }
+    }
 
-    pub const COLLECTIVE: Self = Self {
-        class: Class::COLLECTIVE,
-        ranks: Ranks::AtLeastTwo,
-        flags: Flags::LOOP
-            .union(Flags::DATA)
-            .union(Flags::FULL)
-            .union(Flags::MEM_LIMIT),
-        idle_flags: Flags::ARRAY_SIZE,
-        fill: Fill {
-            send: Init::ONES,
-            receive: Init::ZERO,
-            each_size: false,
-        },
-        sizes: Sizes::Doubling,
-        ..Self::LATENCY
-    };
-
-    pub fn entry(&self) -> &'static catalog::Entry {
-        catalog::find(self.name).expect("every benchmark is in the catalog")
+    pub const fn collective(entry: &'static Entry) -> Self {
+        Self {
+            class: Class::COLLECTIVE,
+            ranks: Ranks::AtLeastTwo,
+            flags: Flags::LOOP
+                .union(Flags::DATA)
+                .union(Flags::FULL)
+                .union(Flags::MEM_LIMIT),
+            idle_flags: Flags::ARRAY_SIZE.union(Flags::COMPUTE_TARGET),
+            fill: Fill {
+                send: Init::ONES,
+                receive: Init::ZERO,
+                each_size: false,
+            },
+            sizes: Sizes::Doubling,
+            ..Self::latency(entry)
+        }
     }
 
     pub fn takes(&self, flags: Flags) -> bool {
         self.flags.contains(flags)
     }
 
-    pub fn fit_ranks(&self, found: u32) -> Result<(), Unfit> {
+    pub fn fit_ranks(&self, found: u32) -> Result<(), Failure> {
         self.ranks.unmet(found).map_or(Ok(()), |required| {
-            Err(Unfit::Ranks(format!(
+            Err(Failure::Usage(format!(
                 "this test requires {required}, and the job has {found}; for example: mpirun -n 2 osu {}",
-                self.name
+                self.entry.name
             )))
         })
     }

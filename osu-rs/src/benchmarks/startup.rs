@@ -1,89 +1,100 @@
 //! `init` and `hello`, which measure the launch and have no loop.
 
+use osu_model::catalog::Entry;
 use osu_model::metric;
 use osu_model::record::{RankRow, Row};
 
-use super::spec::Ranks;
-use super::{Benchmark, Case, Flags, Sizes, Spec};
+use super::{Benchmark, Case, Describe, Ranks, Setup, Site, Sizes, Spec, Workload};
 use crate::engine::{Buffers, Layout, Loops, Meter, Outcome};
-use crate::output::Columns;
+use crate::failure::Failure;
+use crate::options::{Flags, Options};
+use crate::ranks::Control;
+use crate::sheet::{Body, Design};
 
-pub fn find(name: &'static str) -> Option<Box<dyn Benchmark>> {
-    let columns = match name {
-        "init" => Columns::Init,
-        "hello" => Columns::Hello,
-        _ => return None,
-    };
-    Some(Box::new(Startup { name, columns }))
+pub const fn description(entry: &Entry) -> Option<Describe> {
+    match entry.operation.as_bytes() {
+        b"init" => Some(|entry| Box::new(Startup::<true>(entry))),
+        b"hello" => Some(|entry| Box::new(Startup::<false>(entry))),
+        _ => None,
+    }
 }
 
-struct Startup {
-    name: &'static str,
-    columns: Columns,
-}
+struct Startup<const IS_TIMED: bool>(&'static Entry);
 
-impl Benchmark for Startup {
+impl<const IS_TIMED: bool> Benchmark for Startup<IS_TIMED> {
     fn spec(&self) -> Spec {
         Spec {
-            name: self.name,
             ranks: Ranks::Any,
-            flags: Flags::empty(),
+            flags: Flags::EVERYWHERE,
             idle_flags: Flags::SIZES
                 | Flags::COUNTS
                 | Flags::TAILS
                 | Flags::VALIDATION
                 | Flags::DEVICE,
-            columns: self.columns,
             sizes: Sizes::Absent,
-            ..Spec::LATENCY
+            ..Spec::latency(self.0)
         }
     }
 
+    fn set_up(&self, _: &Options, site: &Site, _: &Control) -> Result<Setup, Failure> {
+        let design = Design {
+            is_spaced: false,
+            body: Body::Sentence(if IS_TIMED { times } else { greeting }),
+            ..Design::latency()
+        };
+        let own_us = IS_TIMED.then_some(site.start_up_seconds * 1e6);
+        Ok(Setup::new(RollCall { own_us }, design))
+    }
+}
+
+fn times(row: &Row) -> String {
+    let [min, max, mean] = [metric::RANK_MIN, metric::RANK_MAX, metric::LATENCY]
+        .map(|name| (row.metrics[name] / 1000.0) as u64);
+    let ranks = row.ranks.len();
+    format!("nprocs: {ranks}, min: {min} ms, max: {max} ms, avg: {mean} ms\n")
+}
+
+fn greeting(row: &Row) -> String {
+    format!("This is a test with {} processes\n", row.ranks.len())
+}
+
+struct RollCall {
+    own_us: Option<f64>,
+}
+
+impl Workload for RollCall {
     fn layout(&self, _case: &Case) -> Layout {
-        Layout {
-            send: 0,
-            receive: 0,
-        }
+        Layout::both(0)
     }
 
     fn kernel(&self, _case: &Case, _buffers: &Buffers) -> Box<dyn Loops> {
         unreachable!("neither `measure` nor -c asks for one")
     }
 
-    fn measure(&self, case: &Case, meter: &mut Meter) -> Outcome {
-        let row = meter
-            .control
-            .gather(&(case.site.start_up_seconds * 1e6))
-            .map(|times| {
-                let is_timed = self.columns == Columns::Init;
-                let ranks = (0..).zip(&times).map(|(rank, &time)| RankRow {
-                    rank,
-                    mean_us: is_timed.then_some(time),
-                    ..RankRow::default()
-                });
-                let mut metrics = vec![(metric::PROCESSES, times.len() as f64)];
-                if is_timed {
-                    metrics.extend([
-                        (
-                            metric::LATENCY,
-                            times.iter().sum::<f64>() / times.len() as f64,
-                        ),
-                        (
-                            metric::RANK_MIN,
-                            times.iter().copied().fold(f64::MAX, f64::min),
-                        ),
-                        (metric::RANK_MAX, times.iter().copied().fold(0.0, f64::max)),
-                    ]);
-                }
-                let metrics = metrics
-                    .into_iter()
-                    .map(|(name, value)| (name.to_owned(), value));
-                Row {
-                    metrics: metrics.collect(),
-                    ranks: ranks.collect(),
-                    ..Row::default()
-                }
+    fn measure(&self, _case: &Case, meter: &mut Meter) -> Outcome {
+        let row = meter.control.gather(&self.own_us).map(|all| {
+            let ranks = (0..).zip(&all).map(|(rank, &mean_us)| RankRow {
+                rank,
+                mean_us,
+                ..RankRow::default()
             });
+            let (times, count) = (|| all.iter().flatten().copied(), all.len() as f64);
+            let metrics = [
+                (metric::PROCESSES, Some(count)),
+                (
+                    metric::LATENCY,
+                    times().reduce(|a, b| a + b).map(|sum| sum / count),
+                ),
+                (metric::RANK_MIN, times().reduce(f64::min)),
+                (metric::RANK_MAX, times().reduce(f64::max)),
+            ];
+            let known = |(name, value): (&str, Option<f64>)| Some((name.to_owned(), value?));
+            Row {
+                metrics: metrics.into_iter().filter_map(known).collect(),
+                ranks: ranks.collect(),
+                ..Row::default()
+            }
+        });
         Outcome {
             row,
             ..Outcome::default()

@@ -1,32 +1,38 @@
 //! `osu install-links`: one program under every benchmark's name.
 
+use std::ffi::OsString;
 use std::os::unix::fs::symlink;
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::{env, fs, io};
 
-use osu_model::catalog::{self, Family};
+use osu_model::catalog;
+use osu_model::launcher::Launch;
+
+use crate::failure::Failure;
+
+/// Where OMB's `make install` puts its programs, below its prefix.
+const TREE: &str = "libexec/osu-micro-benchmarks";
+/// OMB's wrapper, which scripts for GPU runs put before a benchmark.
+pub const GET_LOCAL_RANK: &str = "get_local_rank";
+
+/// As `get_local_rank`: becomes the command, with `LOCAL_RANK` set. It returns only if that fails.
+pub fn run_with_local_rank(words: &[OsString]) -> Failure {
+    let Some((program, arguments)) = words.split_first() else {
+        return Failure::Usage(format!("{GET_LOCAL_RANK} needs a program to run"));
+    };
+    let local_rank = Launch::local_rank_of(Launch::detect().as_ref());
+    let variable = local_rank.map(|rank| ("LOCAL_RANK", rank.to_string()));
+    let error = Command::new(program).args(arguments).envs(variable).exec();
+    Failure::Run(format!("cannot run {}: {error}", program.display()))
+}
 
 pub fn spellings(name: &str) -> [String; 2] {
     [
         format!("osu-{}", name.replace('_', "-")),
         format!("osu_{name}"),
     ]
-}
-
-/// Where OMB's `make install` puts a program, below its prefix.
-fn place_in_tree(entry: &catalog::Entry) -> String {
-    let folder = match entry.family {
-        Family::PointToPoint if entry.name.ends_with("_persistent") => "pt2pt/persistent",
-        Family::PointToPoint if entry.name.contains("_fan_") => "congestion",
-        Family::PointToPoint => "pt2pt",
-        Family::OneSided => "one-sided",
-        Family::Startup => "startup",
-        _ => "collective",
-    };
-    format!(
-        "libexec/osu-micro-benchmarks/mpi/{folder}/osu_{}",
-        entry.name
-    )
 }
 
 /// Links `osu-NAME` and `osu_NAME` in `folder` to this program, or OMB's `tree` below it.
@@ -41,11 +47,12 @@ pub fn install(folder: &Path, tree: bool) -> Result<(), String> {
     let is_own_folder = fs::canonicalize(folder).ok().as_deref() == program.parent();
 
     let names = |entry: &catalog::Entry| match tree {
-        true => vec![place_in_tree(entry)],
+        true => vec![format!("{TREE}/mpi/{}/osu_{}", entry.folder, entry.name)],
         false => spellings(entry.name).into(),
     };
     let mut links: Vec<PathBuf> = Vec::new();
-    for name in catalog::BENCHMARKS.iter().flat_map(names) {
+    let wrapper = tree.then(|| format!("{TREE}/{GET_LOCAL_RANK}"));
+    for name in catalog::BENCHMARKS.iter().flat_map(names).chain(wrapper) {
         let path = folder.join(&name);
         let replaceable =
             fs::read_link(&path).is_ok_and(|target| target.file_name() == program.file_name());

@@ -7,13 +7,14 @@ use clap::Command;
 use clap_complete::Shell;
 
 use super::links::spellings;
-use super::{Subject, request};
+use super::request;
 use crate::benchmarks;
+use crate::job::Subject;
 
 /// `osu`, with every benchmark as a subcommand.
 fn with_benchmarks(osu: Command) -> Command {
     osu.subcommands(benchmarks::all().map(|benchmark| {
-        request::accepted(Subject::Benchmark(benchmark)).name(benchmark.spec().name)
+        request::accepted(Subject::Benchmark(benchmark)).name(benchmark.spec().entry.name)
     }))
 }
 
@@ -23,7 +24,7 @@ pub fn completions(osu: Command, shell: Shell) -> String {
     clap_complete::generate(shell, &mut with_benchmarks(osu), "osu", &mut script);
     // zsh loads one file for each command.
     for benchmark in benchmarks::all().filter(|_| shell != Shell::Zsh) {
-        for name in spellings(benchmark.spec().name) {
+        for name in spellings(benchmark.spec().entry.name) {
             clap_complete::generate(
                 shell,
                 &mut request::accepted(Subject::Benchmark(benchmark)),
@@ -54,7 +55,7 @@ pub fn write_pages(osu: Command, folder: &Path) -> Result<(), String> {
         .try_for_each(|command| write(&format!("osu-{}", command.get_name()), command.clone()))?;
     write("osu", osu.disable_help_subcommand(true))?;
     benchmarks::all().try_for_each(|benchmark| {
-        spellings(benchmark.spec().name)
+        spellings(benchmark.spec().entry.name)
             .iter()
             .try_for_each(|name| write(name, request::accepted(Subject::Benchmark(benchmark))))
     })

@@ -1,26 +1,20 @@
 //! The `osu` command: picks a benchmark by program name or first argument.
 
-mod choices;
-pub mod cluster;
+mod arguments;
 mod links;
 mod manuals;
-pub mod options;
-pub mod pair_file;
 mod request;
-pub mod shapes;
-mod subject;
-mod values;
+mod resolve;
 
 use std::env;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
-pub use request::{Action, Request};
-pub use subject::Subject;
 
 use crate::failure::Failure;
-use crate::{benchmarks, job, output};
+use crate::job::{self, Subject};
+use crate::{benchmarks, output};
 
 /// The OSU MPI Micro-Benchmarks, with distributions and causes
 #[derive(Parser)]
@@ -58,16 +52,16 @@ enum Command {
     Benchmark(Vec<OsString>),
 }
 
-/// `osu` as its help shows it. [`Request`] parses the cluster checks, like the benchmarks.
+/// `osu` as its help shows it. [`request::parse`] parses the cluster checks, like the benchmarks.
 fn described() -> clap::Command {
     let describe =
-        |check: Subject| request::accepted(check).name(check.spec().name.replace('_', "-"));
+        |check: Subject| request::accepted(check).name(check.spec().entry.name.replace('_', "-"));
     Osu::command().subcommands(Subject::CLUSTER_CHECKS.map(describe))
 }
 
 /// Runs the benchmark `name` with this process's arguments, and gives the exit status.
 pub fn run_benchmark(name: &str) -> u8 {
-    job::run(Request::parse(
+    job::run(request::parse(
         name,
         &env::args_os().skip(1).collect::<Vec<_>>(),
     ))
@@ -84,6 +78,9 @@ pub fn run() -> u8 {
         return run_benchmark(&program);
     }
     let words: Vec<_> = env::args_os().collect();
+    if program == links::GET_LOCAL_RANK {
+        return job::conclude(Err(links::run_with_local_rank(&words[1..])), true);
+    }
     let is_subject = |word: &OsString| Subject::find(&word.to_string_lossy()).is_some();
     let command = if words.get(1).is_some_and(is_subject) {
         Osu::command()
@@ -95,11 +92,11 @@ pub fn run() -> u8 {
         .and_then(|matches| Osu::from_arg_matches(&matches));
     let outcome = match parsed.map(|osu| osu.command) {
         Ok(Command::Benchmark(words)) => {
-            return job::run(Request::parse(&words[0].to_string_lossy(), &words[1..]));
+            return job::run(request::parse(&words[0].to_string_lossy(), &words[1..]));
         }
         Ok(Command::List) => output::print(
             &benchmarks::all()
-                .flat_map(|benchmark| [benchmark.spec().name, "\n"])
+                .flat_map(|benchmark| [benchmark.spec().entry.name, "\n"])
                 .collect::<String>(),
         ),
         Ok(Command::InstallLinks { folder, libexec }) => {

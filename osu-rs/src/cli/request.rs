@@ -5,102 +5,64 @@ use std::ffi::OsString;
 
 use clap::error::ErrorKind;
 use clap::parser::ValueSource;
-use clap::{ArgMatches, Command, CommandFactory, FromArgMatches};
-use osu_model::catalog::Family;
+use clap::{Arg, ArgMatches, Command, CommandFactory, FromArgMatches};
 
-use super::Subject;
-use super::options::Options;
-use crate::benchmarks::{Flags, Spec};
-use crate::output::title;
-use crate::sys::Memory;
+use super::arguments::{Arguments, group_of};
+use super::resolve;
+use crate::benchmarks::Spec;
+use crate::job::{Action, Request, Subject};
+use crate::options::Flags;
+use crate::sheet::title;
 
-/// A command line that parsed.
-pub struct Request {
-    pub action: Action,
-    /// The benchmark and the flags given, for comparison between ranks.
-    pub given: BTreeMap<String, String>,
-}
-
-pub enum Action {
-    /// Help or the version.
-    Print(String),
-    Run(Subject, Box<Options>),
-}
-
-impl Request {
-    pub fn parse(name: &str, arguments: &[OsString]) -> Result<Self, String> {
-        let subject = Subject::find(name).ok_or_else(|| {
-            format!("there is no benchmark named '{name}'; `osu list` names them all")
-        })?;
-        let spec = subject.spec();
-        let entry = spec.entry();
-        let mut command = command(subject);
-        let mut given = BTreeMap::from([("the benchmark".to_owned(), entry.name.to_owned())]);
-
-        let action = match command
-            .try_get_matches_from_mut(attach_percentiles(&name_validation_log(arguments)))
-        {
-            Ok(mut matches) => {
-                let (flags, idle) = flags_given(&command, &mut matches, &spec)?;
-                given.extend(flags);
-                let mut options =
-                    Options::from_arg_matches(&matches).map_err(|error| one_line(&error))?;
-                options.idle = idle;
-                options.validation = (options.validation || options.validation_log.is_some())
-                    && spec.takes(Flags::VALIDATION);
-                if spec.takes(Flags::SUITE) {
-                    let words = options.placement.iter().flat_map(|words| words.split(','));
-                    (options.placement, options.chosen) = words
-                        .map(str::to_owned)
-                        .partition(|word| Memory::named(word).is_some());
-                }
-                if options.version {
-                    Action::Print(title(entry, false) + "\n")
-                } else {
-                    Action::Run(subject, Box::new(options))
-                }
+pub fn parse(name: &str, arguments: &[OsString]) -> Result<Request, String> {
+    let subject = Subject::find(name).ok_or_else(|| {
+        format!("there is no benchmark named '{name}'; `osu list` names them all")
+    })?;
+    let (spec, mut command) = (subject.spec(), command(subject));
+    let mut given = BTreeMap::from([("the benchmark".to_owned(), spec.entry.name.to_owned())]);
+    let words = attach_percentiles(&name_validation_log(arguments));
+    let action = match command.try_get_matches_from_mut(words) {
+        Ok(mut matches) => {
+            let (flags, idle) = flags_given(&command, &mut matches, &spec)?;
+            given.extend(flags);
+            let typed = Arguments::from_arg_matches(&matches).map_err(|error| one_line(&error))?;
+            match typed.version {
+                true => Action::Print(title(spec.entry, false) + "\n"),
+                false => Action::Run(subject, Box::new(resolve::options(typed, &spec, idle)?)),
             }
-            Err(help) if help.kind() == ErrorKind::DisplayHelp => {
-                given.insert("--help".into(), String::new());
-                Action::Print(help.render().to_string())
-            }
-            Err(error) => return Err(one_line(&error)),
-        };
-        Ok(Self { action, given })
-    }
+        }
+        Err(help) if help.kind() == ErrorKind::DisplayHelp => {
+            given.insert("--help".into(), String::new());
+            Action::Print(help.render().to_string())
+        }
+        Err(error) => return Err(one_line(&error)),
+    };
+    Ok(Request { action, given })
 }
 
 /// The command line of one benchmark, with the flags that it does not take hidden.
 fn command(subject: Subject) -> Command {
-    let (spec, (about, defaults)) = (subject.spec(), subject.description());
+    let spec = subject.spec();
     // Only OMB's benchmarks are installed under names of their own.
-    let joint = if spec.entry().family == Family::Cluster {
-        ' '
-    } else {
-        '-'
-    };
-    let command = Options::command()
+    let joint = if spec.entry.is_ombs() { '-' } else { ' ' };
+    let command = Arguments::command()
         .no_binary_name(true)
-        .bin_name(format!("osu{joint}{}", spec.name.replace('_', "-")))
-        .about(about)
+        .bin_name(format!("osu{joint}{}", spec.entry.name.replace('_', "-")))
+        .about(
+            spec.about
+                .map_or_else(|| format!("OSU {}", spec.entry.title), str::to_owned),
+        )
         .long_about(None)
-        .after_help(defaults);
+        .after_help(subject.defaults());
     command.mut_args(|argument| {
-        let is_taken = spec.takes(Flags::of(argument.get_id().as_str()));
-        match (argument.get_short(), spec.name) {
-            (Some('t'), "latency_mt") => argument
-                .value_name("[SEND:]RECV")
-                .help("Threads of each rank [default: 1:2]"),
-            (Some('t'), "latency_mp") => argument
-                .value_name("[SEND:]RECV")
-                .help("Children of each rank [default: 2:2]"),
-            (Some('m'), "link_map") => argument.help("The messages for latency and for bandwidth, in bytes"),
-            (Some('f'), "link_map") => argument.help("Print every pair, also of more than 16 ranks"),
-            (_, "suite") if argument.is_positional() => argument.value_name("NAME").help(
+        let is_taken = spec.takes(group_of(argument.get_id().as_str()));
+        match spec.help.iter().find(|help| argument.get_short() == Some(help.flag)) {
+            Some(help) => help.value_name.into_iter().fold(argument.help(help.text), Arg::value_name),
+            None if !argument.is_positional() => argument.hide(!is_taken),
+            None if spec.takes(Flags::SUITE) => argument.value_name("NAME").help(
                 "Benchmarks, or the families pt2pt, blocking, non-blocking, persistent, neighborhood and one-sided [default: all]",
             ),
-            _ if argument.is_positional() => argument.hide(!spec.takes(Flags::DEVICE)),
-            _ => argument.hide(!is_taken),
+            None => argument.hide(!spec.takes(Flags::DEVICE)),
         }
     })
 }
@@ -152,7 +114,7 @@ fn flags_given(
                 .collect::<Vec<_>>()
                 .join(","),
         ));
-        let group = Flags::of(id);
+        let group = group_of(id);
         if group == Flags::LINKS && spec.takes(Flags::SUITE) && !matches.get_flag("link_map") {
             return Err(format!("{flag} needs --link-map"));
         }
@@ -166,7 +128,7 @@ fn flags_given(
             } else {
                 ""
             };
-            return Err(format!("{flag} does not apply to {}{why}", spec.name));
+            return Err(format!("{flag} does not apply to {}{why}", spec.entry.name));
         }
         idle.push(flag);
         // A switch must keep a value, so the caller turns that off.
@@ -247,10 +209,11 @@ pub fn one_line(error: &clap::Error) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::options::Options;
 
     fn options(name: &str, line: &str) -> Result<Options, String> {
         let arguments: Vec<_> = line.split_whitespace().map(OsString::from).collect();
-        match Request::parse(name, &arguments)?.action {
+        match parse(name, &arguments)?.action {
             Action::Run(_, options) => Ok(*options),
             Action::Print(text) => Err(text),
         }
@@ -261,7 +224,8 @@ mod tests {
         let percentiles = |line| {
             let options = options("allreduce", line).unwrap();
             options
-                .tail_lat
+                .sampling
+                .percentiles
                 .iter()
                 .map(ToString::to_string)
                 .collect::<Vec<_>>()
@@ -298,6 +262,9 @@ mod tests {
 
     #[test]
     fn long_names_can_be_abbreviated_and_the_last_value_counts() {
-        assert_eq!(options("bw", "-i 5 --iter 7").unwrap().iterations, Some(7));
+        assert_eq!(
+            options("bw", "-i 5 --iter 7").unwrap().pace.iterations,
+            Some(7)
+        );
     }
 }

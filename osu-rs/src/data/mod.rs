@@ -48,6 +48,16 @@ pub struct Mismatch {
     pub found: u8,
 }
 
+impl std::fmt::Display for Mismatch {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let (offset, found, expected) = (self.offset, self.found, self.expected);
+        write!(
+            out,
+            "offset {offset} holds 0x{found:02x} and should hold 0x{expected:02x}"
+        )
+    }
+}
+
 /// Checked in one go: small enough for the first-level cache, and a multiple of every element.
 const BLOCK: usize = 4096;
 

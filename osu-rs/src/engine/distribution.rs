@@ -1,8 +1,8 @@
 //! The samples of one size, in bounded memory.
 
-use std::fmt;
-
 use hdrhistogram::Histogram;
+
+use crate::options::Percent;
 
 /// Up to this many samples are all kept, and their percentiles are exact.
 pub const EXACT_SAMPLES: usize = 1_000_000;
@@ -13,33 +13,6 @@ const STUDENT: [f64; 2] = [3.182, 2.776];
 /// Beyond the exact ones, a histogram holds picoseconds to this many digits: an error of 0.1% at most.
 const HISTOGRAM_DIGITS: u8 = 3;
 const PICOSECONDS_PER_US: f64 = 1e6;
-
-/// A percentile, in millionths of a per cent so that sample numbers are exact.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Percent(u32);
-
-impl Percent {
-    pub const fn whole(percent: u32) -> Self {
-        Self(percent * 1_000_000)
-    }
-
-    pub fn new(percent: f64) -> Option<Self> {
-        let millionths = (percent * 1e6).round();
-        ((0.0..=100.0).contains(&percent) && millionths / 1e6 == percent)
-            .then_some(Self(millionths as u32))
-    }
-
-    /// Which of `count` ascending samples it is, from 1. Rounds down, as OMB does.
-    pub fn position(self, count: u64) -> u64 {
-        ((u128::from(count) * u128::from(self.0) / 100_000_000) as u64).max(1)
-    }
-}
-
-impl fmt::Display for Percent {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        (f64::from(self.0) / 1e6).fmt(out)
-    }
-}
 
 /// Samples in microseconds, gathered a batch at a time.
 #[derive(Default)]

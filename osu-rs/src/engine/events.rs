@@ -2,85 +2,10 @@
 
 use std::fs::{self, File};
 use std::io::{self, Read};
-use std::path::PathBuf;
 
-use crate::job::abort;
+use crate::options::Event;
+use crate::ranks::abort;
 use crate::sys::open_counter;
-
-// The kinds and numbers of perf_event_open(2).
-const HARDWARE: u32 = 0;
-const SOFTWARE: u32 = 1;
-const CACHE: u32 = 3;
-const READ_MISS: u64 = 1 << 16;
-
-/// perf's name, PAPI's preset if it has one, kind and number.
-const KNOWN: [(&str, &str, u32, u64); 17] = [
-    ("cycles", "PAPI_TOT_CYC", HARDWARE, 0),
-    ("instructions", "PAPI_TOT_INS", HARDWARE, 1),
-    ("cache-references", "PAPI_L3_TCA", HARDWARE, 2),
-    ("cache-misses", "PAPI_L3_TCM", HARDWARE, 3),
-    ("branches", "PAPI_BR_INS", HARDWARE, 4),
-    ("branch-misses", "PAPI_BR_MSP", HARDWARE, 5),
-    ("ref-cycles", "PAPI_REF_CYC", HARDWARE, 9),
-    ("L1-dcache-load-misses", "PAPI_L1_DCM", CACHE, READ_MISS),
-    ("L1-icache-load-misses", "PAPI_L1_ICM", CACHE, READ_MISS | 1),
-    ("LLC-load-misses", "PAPI_L3_LDM", CACHE, READ_MISS | 2),
-    ("dTLB-load-misses", "PAPI_TLB_DM", CACHE, READ_MISS | 3),
-    ("iTLB-load-misses", "PAPI_TLB_IM", CACHE, READ_MISS | 4),
-    ("task-clock", "", SOFTWARE, 1),
-    ("page-faults", "", SOFTWARE, 2),
-    ("context-switches", "", SOFTWARE, 3),
-    ("cpu-migrations", "", SOFTWARE, 4),
-    ("major-faults", "", SOFTWARE, 6),
-];
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Event {
-    pub name: &'static str,
-    kind: u32,
-    number: u64,
-}
-
-/// The argument of `-P`.
-#[derive(Debug, Clone)]
-pub struct EventChoice {
-    pub events: Vec<Event>,
-    pub path: PathBuf,
-}
-
-impl EventChoice {
-    pub fn parse(text: &str) -> Result<Self, String> {
-        let (names, path) = text
-            .split_once(':')
-            .filter(|(_, path)| !path.is_empty())
-            .ok_or("expected EVENT,EVENT,...:FILE")?;
-        let mut events = Vec::new();
-        for asked in names.split(',') {
-            let is_asked = |name: &str| !name.is_empty() && name.eq_ignore_ascii_case(asked);
-            let &(name, _, kind, number) = KNOWN
-                .iter()
-                .find(|known| is_asked(known.0) || is_asked(known.1))
-                .ok_or_else(|| {
-                    let known = KNOWN
-                        .iter()
-                        .flat_map(|known| [known.0, known.1])
-                        .filter(|name| !name.is_empty());
-                    format!(
-                        "'{asked}' is none of {}",
-                        known.collect::<Vec<_>>().join(", ")
-                    )
-                })?;
-            let event = Event { name, kind, number };
-            if !events.contains(&event) {
-                events.push(event);
-            }
-        }
-        Ok(Self {
-            events,
-            path: path.into(),
-        })
-    }
-}
 
 /// This rank's counters. Without `-P` there are none, and they cost nothing.
 #[derive(Default)]
@@ -99,11 +24,21 @@ struct Counter {
 impl Events {
     pub fn open(events: &[Event]) -> Result<Self, String> {
         let open = |event: &Event| {
-            let Event { name, kind, number } = *event;
-            // Switches and migrations happen in the kernel, so without it they would count 0.
-            let has_user_share = kind != SOFTWARE || !(3..=4).contains(&number);
+            let Event {
+                name, kind, number, ..
+            } = *event;
+            if let Some(preset) = event.level_3_preset
+                && !osu_host::generic_cache_events_are_level_3()
+            {
+                return Err(format!(
+                    "-P cannot count {preset}: on this processor the kernel's nearest event, {name}, is not known to count the L3 cache; ask for {name} if that will do"
+                ));
+            }
             let (name, file) = match open_counter(kind, number, false) {
-                Err(error) if error.kind() == io::ErrorKind::PermissionDenied && has_user_share => {
+                Err(error)
+                    if error.kind() == io::ErrorKind::PermissionDenied
+                        && event.has_user_share() =>
+                {
                     (format!("{name}:u"), open_counter(kind, number, true))
                 }
                 opened => (name.to_owned(), opened),
@@ -137,7 +72,7 @@ impl Events {
     }
 
     /// The counts since this was last called.
-    pub(super) fn take(&mut self) -> Vec<(String, u64)> {
+    pub fn take(&mut self) -> Vec<(String, u64)> {
         let take =
             |counter: &mut Counter| (counter.name.clone(), std::mem::take(&mut counter.total));
         self.counters.iter_mut().map(take).collect()

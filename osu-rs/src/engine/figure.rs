@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use osu_model::metric;
 use osu_model::record::{RankRow, Row};
 
-use super::distribution::{Distribution, Percent};
+use super::distribution::Distribution;
+use crate::options::Percent;
 
 /// What a benchmark reports.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -4,7 +4,7 @@
 
 use super::rotation::Rotation;
 use crate::data::Mismatch;
-use crate::job::progress;
+use crate::ranks::progress;
 use crate::sys::now;
 
 /// Where the clock is read.

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use nix::unistd::{AccessFlags, access};
 use osu_model::phase::{MARKS_VARIABLE, Mark, Phase};
 
-use crate::job::progress;
+use crate::ranks::progress;
 
 static WANTED: LazyLock<bool> =
     LazyLock::new(|| std::env::var_os(MARKS_VARIABLE).is_some_and(|value| value == "1"));

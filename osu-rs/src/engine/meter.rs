@@ -2,33 +2,39 @@
 
 use std::time::{Duration, Instant};
 
-use osu_host::Probe;
 use osu_model::metric;
 use osu_model::phase::Phase;
 use osu_model::record::{RankRow, Row};
 
 use super::distribution::Distribution;
-use super::runner::{Counts, Prepare, Runner};
-use super::{Figure, Layout, Schedule, Stock, Trace};
-use crate::cli::options::Options;
-use crate::job::{Control, Rounds};
+use super::runner::{Prepare, Runner};
+use super::{Counts, Figure, Layout, Schedule, Stock, Trace};
+use crate::options::Sampling;
+use crate::ranks::{Control, Rounds};
 use crate::sys::Comm;
 
-/// What a benchmark measures with.
+/// What a benchmark measures one size with.
 pub struct Meter<'a> {
     pub control: &'a Control,
-    pub(super) rounds: &'a Rounds,
-    pub(super) comm: Comm,
-    pub(super) options: &'a Options,
-    pub(super) probe: &'a mut Probe,
-    pub(super) stock: &'a mut Stock,
-    pub(super) layout: Layout,
-    pub(super) size: Option<u64>,
-    pub(super) counts: &'a mut Counts,
+    pub rounds: &'a Rounds,
+    pub comm: Comm,
+    pub sampling: &'a Sampling,
+    pub stock: &'a mut Stock,
+    pub counts: &'a mut Counts,
+    pub layout: Layout,
+    pub size: Option<u64>,
     pub schedule: Schedule,
-    /// Whether the figure comes from a loop that reads no clock, and the samples from a second.
-    /// Only rank 0 may take times then.
-    pub takes_span: bool,
+    pub method: Method,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Method {
+    Samples,
+    /// The figure comes from a loop that reads no clock, and the samples from a second. Only
+    /// rank 0 may take times.
+    Span,
+    /// Also finds each iteration's slowest rank. All ranks must take times.
+    SamplesAndSlowest,
 }
 
 /// A measurement, as one rank sees it.
@@ -37,6 +43,8 @@ pub struct Outcome {
     pub iterations: u64,
     /// 0 if this rank takes no times.
     pub own_mean_us: f64,
+    /// With [`Method::SamplesAndSlowest`], on rank 0: the mean of those ranks' times.
+    pub slowest_mean_us: Option<f64>,
     /// On rank 0 only.
     pub row: Option<Row>,
     /// On rank 0, with `-G`.
@@ -46,22 +54,23 @@ pub struct Outcome {
 impl Meter<'_> {
     /// All ranks call this together.
     pub fn measure(&mut self, figure: Figure, prepare: Prepare) -> Outcome {
-        let (control, schedule) = (self.control, self.schedule);
+        let control = self.control;
         // Iterations that run one by one leave no span to time.
-        let mut span = (self.takes_span && !self.stock.policy.is_stepwise()).then_some(0.0);
-        let mut trace = (control.is_root() && !self.options.graph.is_empty()).then(Trace::default);
-        let mut runner = Runner::new(
-            self.comm,
-            self.size,
-            self.layout,
-            self.stock,
-            self.counts,
-            prepare,
-        );
+        let takes_span = self.method == Method::Span && !self.stock.policy.is_stepwise();
+        let mut span = takes_span.then_some(0.0);
+        let mut slowest = (self.method == Method::SamplesAndSlowest).then_some(0.0);
+        let mut trace = (control.is_root() && self.sampling.keeps_trace).then(Trace::default);
+        let mut runner = Runner::new(self.comm, self.size, self.layout, self.stock, prepare);
+        if let Some(lap) = runner.lap() {
+            // An RDMA library registers each page that is new to it, which would then be timed.
+            let lap = control.most(lap.try_into().unwrap_or(i32::MAX));
+            self.schedule.warmup = self.schedule.warmup.max(lap as u64);
+        }
+        let schedule = self.schedule;
         let takes_times = runner.takes_times();
         let scale = figure.microseconds_per_second();
         let mut own = OwnTimes {
-            samples: self.options.samples.then(Vec::new),
+            samples: self.sampling.keeps_samples.then(Vec::new),
             ..OwnTimes::default()
         };
         let mut distribution = Distribution::default();
@@ -75,24 +84,30 @@ impl Meter<'_> {
                 0
             });
             let warms_up = done == 0 && schedule.warmup > 0;
-            // Reading these files takes long enough to show in a peer's first iteration.
-            let before = self.probe.read();
-            if warms_up {
-                let mut first = [0.0];
-                runner.run(Phase::Warmup, schedule.warmup, &mut first, true);
-                own.first = Some(first[0] * scale);
-            }
-            let start = Instant::now();
-            if let Some(seconds) = &mut span {
-                *seconds += runner.span(batch, !warms_up);
-            }
-            runner.run(Phase::Timed, batch, samples, !warms_up && span.is_none());
-            elapsed += start.elapsed();
-            runner.counts.tally.add_span(&before, &self.probe.read());
+            self.counts.span(|counts| {
+                if warms_up {
+                    own.first = Some(warm_up(&mut runner, counts, schedule, control) * scale);
+                }
+                let start = Instant::now();
+                if let Some(seconds) = &mut span {
+                    *seconds += runner.span(counts, batch, !warms_up);
+                }
+                runner.run(
+                    counts,
+                    Phase::Timed,
+                    batch,
+                    samples,
+                    !warms_up && !takes_span,
+                );
+                elapsed += start.elapsed();
+            });
 
             if takes_times {
                 samples.iter_mut().for_each(|sample| *sample *= scale);
                 own.add(samples);
+            }
+            if let Some(total) = &mut slowest {
+                *total += control.total_of_slowest(samples);
             }
             control.average_on_root(batch as usize, samples, takes_times);
             if let Some(trace) = &mut trace {
@@ -123,8 +138,8 @@ impl Meter<'_> {
             RankRow::default()
         };
         let ranks = control.gather(&RankRow {
-            rank: self.comm.rank,
-            counters: runner.counts.tally.counters(),
+            rank: self.comm.rank(),
+            counters: self.counts.counters(),
             ..times
         });
         let row = ranks.map(|ranks| {
@@ -132,7 +147,7 @@ impl Meter<'_> {
                 span.map_or(distribution.mean(), |seconds| seconds * scale / done as f64),
                 &distribution,
                 ranks,
-                &self.options.tail_lat,
+                &self.sampling.percentiles,
             );
             row.metrics
                 .insert(metric::WARMUP_ITERATIONS.to_owned(), schedule.warmup as f64);
@@ -144,10 +159,31 @@ impl Meter<'_> {
         Outcome {
             iterations: done,
             own_mean_us,
+            slowest_mean_us: slowest.map(|total| total / done as f64),
             row,
             trace,
         }
     }
+}
+
+/// Gives the seconds of the first iteration. Ranks that see no progress within a batch get several.
+fn warm_up(runner: &mut Runner, counts: &mut Counts, schedule: Schedule, control: &Control) -> f64 {
+    let pace = Schedule {
+        iterations: schedule.warmup,
+        goal: None,
+        ..schedule
+    };
+    let (start, mut first, mut done) = (Instant::now(), [0.0], 0);
+    while done < pace.iterations {
+        let batch = match pace.adapts() {
+            true => control.decide(|| pace.next_batch(done, start.elapsed(), None)),
+            false => pace.iterations,
+        };
+        let timed = &mut first[..usize::from(done == 0)];
+        runner.run(counts, Phase::Warmup, batch, timed, done == 0);
+        done += batch;
+    }
+    first[0]
 }
 
 /// This rank's own times, in microseconds.

@@ -25,6 +25,18 @@ impl Rotation {
         Self([&buffers.send, &buffers.receive].map(Cursor::new))
     }
 
+    /// The iterations that take the buffers once through their pools. One of at most a page
+    /// beside a larger one, such as a bandwidth test's reply, does not count: it is too small to
+    /// be registered, and its lap would take thousands of the other's.
+    pub fn lap(&self) -> u64 {
+        let used = self.0.iter().filter(|cursor| cursor.buffer.len() > 0);
+        let laps = used.map(|cursor| {
+            let lap = cursor.buffer.room() / cursor.stride + 1;
+            (cursor.stride > page_size(), lap as u64)
+        });
+        laps.max().map_or(0, |(_, lap)| lap)
+    }
+
     #[inline]
     pub fn advance(&mut self) {
         self.0.iter_mut().for_each(Cursor::advance);

@@ -1,23 +1,15 @@
-//! Runs one kernel's iterations, and keeps count of what the operating system did meanwhile.
+//! Runs one kernel's iterations on its buffers.
 
-use osu_host::{Tally, Usage};
 use osu_model::phase::Phase;
 
 use super::kernel::{Loops, Stretch};
 use super::rotation::Rotation;
-use super::{Buffers, Events, Layout, Stock, marks};
-use crate::plan::Lifetime;
+use super::{Buffers, Counts, Layout, Lifetime, Stock};
+use crate::ranks::progress;
 use crate::sys::{Comm, now};
 
 /// Prepares a kernel on the given buffers.
 pub type Prepare<'a> = &'a dyn Fn(&Buffers) -> Box<dyn Loops>;
-
-/// What the kernel of the operating system counts over all the loops of a size.
-#[derive(Default)]
-pub struct Counts {
-    pub tally: Tally,
-    pub events: Events,
-}
 
 /// A kernel on its buffers.
 pub struct Runner<'a> {
@@ -31,7 +23,6 @@ pub struct Runner<'a> {
     buffers: Option<Buffers>,
     rotation: Option<Rotation>,
     next_iteration: u64,
-    pub counts: &'a mut Counts,
 }
 
 impl<'a> Runner<'a> {
@@ -40,7 +31,6 @@ impl<'a> Runner<'a> {
         size: Option<u64>,
         layout: Layout,
         stock: &'a mut Stock,
-        counts: &'a mut Counts,
         prepare: Prepare<'a>,
     ) -> Self {
         let mut runner = Self {
@@ -53,7 +43,6 @@ impl<'a> Runner<'a> {
             buffers: None,
             rotation: None,
             next_iteration: 0,
-            counts,
         };
         runner.take_buffers();
         runner
@@ -74,13 +63,25 @@ impl<'a> Runner<'a> {
             .is_some_and(|kernel| kernel.takes_times())
     }
 
+    /// The iterations after which the buffers have been in every page of their pools.
+    pub fn lap(&self) -> Option<u64> {
+        self.rotation.as_ref().map(Rotation::lap)
+    }
+
     /// Runs `count` iterations, and times as many of the first ones as `seconds` holds.
     ///
     /// With `synchronize`, a barrier starts all ranks together.
-    pub fn run(&mut self, phase: Phase, count: u64, seconds: &mut [f64], synchronize: bool) {
+    pub fn run(
+        &mut self,
+        counts: &mut Counts,
+        phase: Phase,
+        count: u64,
+        seconds: &mut [f64],
+        synchronize: bool,
+    ) {
         let policy = self.stock.policy;
         if !policy.is_stepwise() {
-            return self.stretch(phase, count, seconds, synchronize);
+            return self.stretch(counts, phase, count, seconds, synchronize);
         }
         let mut times = seconds.chunks_mut(1);
         for _ in 0..count {
@@ -92,13 +93,14 @@ impl<'a> Runner<'a> {
                 receive.settle();
             }
             // The barrier keeps one rank's mapping and filling out of another's time.
-            self.stretch(phase, 1, times.next().unwrap_or_default(), true);
+            self.stretch(counts, phase, 1, times.next().unwrap_or_default(), true);
         }
     }
 
     /// Runs `count` timed iterations between two clock readings, and gives their seconds.
-    pub fn span(&mut self, count: u64, synchronize: bool) -> f64 {
+    pub fn span(&mut self, counts: &mut Counts, count: u64, synchronize: bool) -> f64 {
         self.within(
+            counts,
             Phase::Timed,
             count,
             synchronize,
@@ -115,53 +117,59 @@ impl<'a> Runner<'a> {
         )
     }
 
-    fn stretch(&mut self, phase: Phase, count: u64, seconds: &mut [f64], synchronize: bool) {
-        self.within(phase, count, synchronize, |kernel, first, mut rotation| {
-            let timed = seconds.len() as u64;
-            for (first, count, seconds) in [
-                (first, timed, seconds),
-                (first + timed, count - timed, &mut []),
-            ] {
-                if count > 0 {
-                    kernel.run(Stretch {
-                        first,
-                        count,
-                        seconds,
-                        rotation: rotation.as_deref_mut(),
-                    });
+    fn stretch(
+        &mut self,
+        counts: &mut Counts,
+        phase: Phase,
+        count: u64,
+        seconds: &mut [f64],
+        synchronize: bool,
+    ) {
+        self.within(
+            counts,
+            phase,
+            count,
+            synchronize,
+            |kernel, first, mut rotation| {
+                let timed = seconds.len() as u64;
+                for (first, count, seconds) in [
+                    (first, timed, seconds),
+                    (first + timed, count - timed, &mut []),
+                ] {
+                    if count > 0 {
+                        kernel.run(Stretch {
+                            first,
+                            count,
+                            seconds,
+                            rotation: rotation.as_deref_mut(),
+                        });
+                    }
                 }
-            }
-        });
+            },
+        );
     }
 
     /// Marks and counts a phase, in which `run` makes `count` iterations from the one that it is given.
     fn within<T>(
         &mut self,
+        counts: &mut Counts,
         phase: Phase,
         count: u64,
         synchronize: bool,
         run: impl FnOnce(&mut dyn Loops, u64, Option<&mut Rotation>) -> T,
     ) -> T {
         let kernel = self.kernel.as_mut().expect("a kernel is prepared");
-        let Counts { tally, events } = &mut *self.counts;
-        // Before the barrier, inside which a rank may already receive its first message.
-        let before = Usage::now();
-        if phase == Phase::Timed {
-            events.start();
-        }
-        marks::enter(phase, self.size, Some(count));
-        if synchronize {
-            self.comm.barrier();
-        }
-        let result = run(kernel.as_mut(), self.next_iteration, self.rotation.as_mut());
-        kernel.end();
-        marks::enter(Phase::Setup, self.size, None);
-        if phase == Phase::Timed {
-            events.stop();
-            tally.add_timed(&before, &Usage::now());
-        } else {
-            tally.add_warmup(&before, &Usage::now());
-        }
+        // The barrier belongs to the phase: inside it, a rank may already receive its first message.
+        let result = counts.phase(phase, self.size, Some(count), || {
+            if synchronize {
+                self.comm.barrier();
+            }
+            progress::set_in_loop(true);
+            let result = run(kernel.as_mut(), self.next_iteration, self.rotation.as_mut());
+            kernel.end();
+            progress::set_in_loop(false);
+            result
+        });
         self.next_iteration += count;
         result
     }

@@ -4,8 +4,7 @@ use std::rc::Rc;
 
 use super::rotation::pool_len;
 use crate::data::{Datatype, Init};
-use crate::job::{abort, progress};
-use crate::plan::{Lifetime, Sweep};
+use crate::ranks::{abort, progress};
 use crate::sys::{Buffer, Mapping, Pages};
 
 /// The bytes that an operation needs on one rank.
@@ -16,6 +15,13 @@ pub struct Layout {
 }
 
 impl Layout {
+    pub fn both(len: usize) -> Self {
+        Self {
+            send: len,
+            receive: len,
+        }
+    }
+
     pub fn sides(self) -> [usize; 2] {
         [self.send, self.receive]
     }
@@ -46,6 +52,14 @@ fn map(len: usize, pages: Pages) -> Rc<Mapping> {
         .unwrap_or_else(|error| abort(format_args!("cannot map a buffer of {len} bytes: {error}")))
 }
 
+/// How long a mapping serves.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Lifetime {
+    Run,
+    Size,
+    Iteration,
+}
+
 /// How buffers are made.
 #[derive(Debug, Clone, Copy)]
 pub struct Policy {
@@ -60,6 +74,15 @@ pub struct Policy {
 }
 
 impl Policy {
+    /// Host memory that is mapped and filled once.
+    pub const PLAIN: Self = Self {
+        lifetime: Lifetime::Run,
+        pages: Pages::Default,
+        cold_span: None,
+        fill_each_size: false,
+        is_managed: false,
+    };
+
     /// Whether buffers are seen to between iterations, which therefore run one by one.
     pub fn is_stepwise(&self) -> bool {
         self.lifetime == Lifetime::Iteration || self.is_managed
@@ -103,15 +126,10 @@ impl Stock {
     }
 
     /// Makes ready for a sweep whose largest size needs `largest`.
-    pub fn begin(&mut self, sweep: &Sweep, largest: Layout) {
+    pub fn begin(&mut self, contents: [Init; 2], datatype: Datatype, largest: Layout) {
         let policy = self.policy;
-        for ((side, init), len) in self
-            .sides
-            .iter_mut()
-            .zip([sweep.send, sweep.receive])
-            .zip(largest.sides())
-        {
-            (side.init, side.datatype) = (init, sweep.datatype);
+        for ((side, init), len) in self.sides.iter_mut().zip(contents).zip(largest.sides()) {
+            (side.init, side.datatype) = (init, datatype);
             if policy.lifetime != Lifetime::Run {
                 continue;
             }

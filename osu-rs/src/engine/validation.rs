@@ -1,60 +1,40 @@
 //! `-c`: a pass of its own, on buffers of its own, after a size has been timed.
 
-use super::Buffers;
-use crate::benchmarks::{Benchmark, Case};
+use super::Loops;
 use crate::data::Mismatch;
-use crate::job::{Control, Rounds};
-use crate::sys::Pages;
+use crate::ranks::{Control, Rounds};
 
 /// A soak run looks for a signal whenever it has checked about this many bytes.
 const BYTES_BETWEEN_LOOKS: usize = 4 << 20;
 
-/// Checks `iterations` iterations. On rank 0, describes each rank's first wrong byte, earliest first.
-pub fn validate(
-    control: &Control,
-    rounds: &Rounds,
-    benchmark: &dyn Benchmark,
-    case: &Case,
-    pages: Pages,
-    iterations: u64,
-) -> Option<Vec<String>> {
-    let (case, rounds_per_iteration) = benchmark.validation(case);
-    let mut kernel = benchmark.kernel(&case, &Buffers::apart(benchmark.layout(&case), pages));
-    let between_looks =
-        (BYTES_BETWEEN_LOOKS / (case.bytes() * case.window).max(4096)).max(1) as u64;
-    let unchecked = case.options.validation_warmup.unwrap_or(0);
-    let mut first_wrong = None;
-    // A rank that has seen a wrong byte goes on, or the others would wait for it.
-    for round in 0..iterations * rounds_per_iteration {
-        if round % between_looks == 0 && rounds.is_interrupted(control) {
-            break;
+pub struct Check {
+    pub kernel: Box<dyn Loops>,
+    pub iterations: u64,
+    /// The kernel's rounds that stand for one iteration, and the bytes of each.
+    pub rounds_each: u64,
+    pub round_bytes: usize,
+    /// The operations before each checked one.
+    pub unchecked: u32,
+}
+
+impl Check {
+    /// On rank 0, gives each rank that met a wrong byte, earliest first, with its iteration.
+    pub fn run(mut self, control: &Control, rounds: &Rounds) -> Option<Vec<(u64, u32, Mismatch)>> {
+        let between_looks = (BYTES_BETWEEN_LOOKS / self.round_bytes.max(4096)).max(1) as u64;
+        let mut first_wrong = None;
+        // A rank that has seen a wrong byte goes on, or the others would wait for it.
+        for round in 0..self.iterations * self.rounds_each {
+            if round % between_looks == 0 && rounds.is_interrupted(control) {
+                break;
+            }
+            let wrong = self.kernel.validate(round, self.unchecked).err();
+            first_wrong = first_wrong.or(wrong.map(|wrong| (round / self.rounds_each, wrong)));
         }
-        let wrong = kernel.validate(round, unchecked).err();
-        first_wrong =
-            first_wrong.or(wrong.map(|mismatch| (round / rounds_per_iteration, mismatch)));
+        let found = (0..).zip(control.gather(&first_wrong)?);
+        let mut found: Vec<_> = found
+            .filter_map(|(rank, wrong)| wrong.map(|(iteration, wrong)| (iteration, rank, wrong)))
+            .collect();
+        found.sort_by_key(|(iteration, ..)| *iteration);
+        Some(found)
     }
-    let findings = control.gather(&first_wrong)?.into_iter().enumerate();
-    let mut findings: Vec<_> = findings
-        .filter_map(|(rank, finding)| Some((rank, finding?)))
-        .collect();
-    findings.sort_by_key(|(_, (iteration, _))| *iteration);
-    let describe = |(
-        rank,
-        (
-            iteration,
-            Mismatch {
-                offset,
-                expected,
-                found,
-            },
-        ),
-    )| {
-        format!(
-            "validation failed on rank {rank} at size {} ({}): offset {offset} holds 0x{found:02x} \
-             and should hold 0x{expected:02x}, in checked iteration {iteration}",
-            case.bytes(),
-            case.datatype.name(),
-        )
-    };
-    Some(findings.into_iter().map(describe).collect())
 }

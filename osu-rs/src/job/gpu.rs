@@ -1,70 +1,74 @@
-//! Gives each rank its GPU, or refuses the job. Buffers never fall back on host memory.
+//! Gives each rank its GPU, or refuses the job. Only `D` without `-d` makes do with host memory.
 
 use std::collections::HashMap;
 
+use osu_model::cause;
 use osu_model::launcher::Launch;
 use osu_model::record::{Run, Warning};
 
-use super::Control;
-use crate::benchmarks::{Flags, Site};
-use crate::cli::Subject;
-use crate::cli::options::Options;
+use super::Subject;
+use crate::benchmarks::Site;
 use crate::failure::Failure;
-use crate::plan::Placement;
+use crate::options::{Flags, MemoryWish, Options, Placement};
+use crate::ranks::Control;
 use crate::sys::{Gpu, Memory, mpi_takes_gpu_memory};
 
 /// The result of opening the GPU before MPI started, if that was tried.
 pub type Early = Option<Result<Gpu, String>>;
 
-fn is_wanted(subject: Subject, options: &Options) -> bool {
-    options.uses_gpu() && subject.spec().takes(Flags::DEVICE)
+fn wish(subject: Subject, options: &Options) -> Option<MemoryWish> {
+    let wish = options.buffers.memory;
+    wish.filter(|wish| wish.wants_gpu() && subject.spec().takes(Flags::DEVICE))
 }
 
 /// Some libraries tie themselves to the GPU that is current in `MPI_Init`, so it is opened before
-/// that wherever the launcher tells the local rank. `LOCAL_RANK` overrides it, as in OMB.
+/// that wherever the local rank is known.
 pub fn open_early(subject: Subject, options: &Options, launch: Option<&Launch>) -> Early {
-    let chosen = std::env::var("LOCAL_RANK")
-        .ok()
-        .and_then(|text| text.parse().ok());
-    let local_rank = chosen.or(launch.and_then(|launch| launch.local_rank));
-    local_rank
-        .filter(|_| is_wanted(subject, options))
-        .map(Gpu::open)
+    wish(subject, options)?;
+    Launch::local_rank_of(launch).map(Gpu::open)
 }
 
-/// All ranks call this together.
+/// Gives [`Site::gpu`]. All ranks call this together.
 pub fn admit(
     early: Early,
     subject: Subject,
     options: &Options,
     site: &Site,
     control: &Control,
-) -> Result<Option<Gpu>, Failure> {
-    let placement = Placement::new(options).map_err(Failure::Usage)?;
-    let Some(placement) = placement.filter(|_| is_wanted(subject, options)) else {
+) -> Result<Option<Result<Gpu, String>>, Failure> {
+    let Some(MemoryWish { placement, is_firm }) = wish(subject, options) else {
         return Ok(None);
     };
-    let (before, rest) = site.hosts.split_at(site.comm.rank as usize);
+    let (before, rest) = site.hosts.numbers.split_at(site.comm.rank() as usize);
     let local_rank = before.iter().filter(|host| **host == rest[0]).count();
-    let gpu = control.all_succeed(early.unwrap_or_else(|| Gpu::open(local_rank as u32)))?;
-
-    let verdict = match mpi_takes_gpu_memory() {
-        Some(true) => None,
-        Some(false) => Some("says that it is not CUDA-aware"),
-        None => Some("does not say whether it is CUDA-aware (it has no MPIX_Query_cuda_support)"),
+    let opened = control.all_succeed(early.unwrap_or_else(|| Gpu::open(local_rank as u32)));
+    let usable = opened.and_then(|gpu| {
+        if placement != Placement::HOST && !options.buffers.assumes_cuda_aware {
+            control.all_succeed(demand_awareness(site))?;
+        }
+        Ok(gpu)
+    });
+    let gpu = match usable {
+        Err(reason) if !is_firm => return Ok(Some(Err(reason.to_string()))),
+        usable => usable?,
     };
-    let needs_awareness = placement.0 != [Memory::Host; 2] && !options.assume_cuda_aware;
-    control.all_succeed(verdict.filter(|_| needs_awareness).map_or(Ok(()), |verdict| {
-        Err(format!(
-            "{} {verdict}, so GPU buffers could crash it; use a CUDA-aware MPI, or add --assume-cuda-aware if you know better",
-            site.library
-        ))
-    }))?;
     control.all_succeed(match placement.of(site.comm) {
         Memory::Host => Ok(()),
         memory => gpu.try_out(memory),
     })?;
-    Ok(Some(gpu))
+    Ok(Some(Ok(gpu)))
+}
+
+fn demand_awareness(site: &Site) -> Result<(), String> {
+    let verdict = match mpi_takes_gpu_memory() {
+        Some(true) => return Ok(()),
+        Some(false) => "says that it is not CUDA-aware",
+        None => "does not say whether it is CUDA-aware (it has no MPIX_Query_cuda_support)",
+    };
+    Err(format!(
+        "{} {verdict}, so GPU buffers could crash it; use a CUDA-aware MPI, or add --assume-cuda-aware if you know better",
+        site.library
+    ))
 }
 
 /// Ranks on one GPU measure a copy within it, and no link.
@@ -76,6 +80,6 @@ pub fn sharing(run: &Run) -> Option<Warning> {
             "ranks {first} and {} share one GPU on {}, so their messages never leave it; start one rank for each GPU",
             rank.rank, rank.host
         );
-        Some(Warning::new("shared_gpu", message))
+        Some(Warning::of(cause::SHARED_GPU, message))
     })
 }

@@ -3,40 +3,32 @@
 use std::sync::LazyLock;
 
 use osu_model::launcher::Launch;
+use osu_model::library::{Mpi, Vendor};
 use osu_model::record::Library;
 
 /// Works before `MPI_Init`.
-pub fn describe() -> &'static Library {
-    static LIBRARY: LazyLock<Library> = LazyLock::new(|| {
-        let (major, minor) = mpi::environment::version();
-        Library {
-            name: short_name(&mpi::environment::library_version().unwrap_or_default()),
-            standard: format!("{major}.{minor}"),
-            path: osu_host::loaded_library("libmpi"),
-        }
-    });
-    &LIBRARY
+pub fn loaded() -> &'static Mpi {
+    static LOADED: LazyLock<Mpi> =
+        LazyLock::new(|| Mpi::identify(&mpi::environment::library_version().unwrap_or_default()));
+    &LOADED
 }
 
-/// Open MPI's string goes on after a comma and ends in NUL; MPICH's has many lines.
-fn short_name(version: &str) -> String {
-    let first = version.split(['\n', '\0', ',']).next().unwrap_or_default();
-    let words = first
-        .split_whitespace()
-        .filter(|word| !["Version:", "Version", ":"].contains(word));
-    words
-        .collect::<Vec<_>>()
-        .join(" ")
-        .replace("Open MPI v", "Open MPI ")
+pub fn describe() -> Library {
+    let (major, minor) = mpi::environment::version();
+    Library {
+        name: loaded().to_string(),
+        standard: format!("{major}.{minor}"),
+        path: osu_host::loaded_library("libmpi"),
+    }
 }
 
 /// Explains it if the launcher started several processes, yet this one is a job of its own.
-pub fn mismatch(launch: &Launch, world_size: u32, library: &str) -> Option<String> {
+pub fn mismatch(launch: &Launch, world_size: u32, library: &Mpi) -> Option<String> {
     let started = launch.size.unwrap_or(launch.rank + 1);
     if world_size > 1 || started <= 1 {
         return None;
     }
-    let is_open_mpi = library.starts_with("Open MPI");
+    let is_open_mpi = library.vendor == Vendor::OpenMpi;
     let own_launcher = if is_open_mpi {
         "mpirun.openmpi"
     } else {
@@ -54,7 +46,7 @@ pub fn mismatch(launch: &Launch, world_size: u32, library: &str) -> Option<Strin
         "hydra" => ("Hydra (MPICH's or Intel's mpiexec)", use_own),
         "slurm" if is_open_mpi => ("Slurm's srun", "use srun --mpi=pmix".into()),
         "slurm" => ("Slurm's srun", "use srun --mpi=pmi2".into()),
-        "flux" if is_open_mpi && !library.starts_with("Open MPI 4") => (
+        "flux" if is_open_mpi && !library.is(Vendor::OpenMpi, 4) => (
             "Flux",
             "this library needs PMIx: install flux-pmix and use flux run -o pmi=pmix".into(),
         ),
@@ -74,11 +66,11 @@ pub fn mismatch(launch: &Launch, world_size: u32, library: &str) -> Option<Strin
 /// can speak. It is no refusal, because a site's own build may have the older interfaces.
 pub fn start_up_hint(
     launch: &Launch,
-    library: &str,
+    library: &Mpi,
     is_set: impl Fn(&str) -> bool,
 ) -> Option<String> {
-    let needs_pmix = library.starts_with("Open MPI 4") && !is_set("PMIX_RANK");
-    let needs_pmi = (needs_pmix || library.starts_with("Intel")) && !is_set("PMI_FD");
+    let needs_pmix = library.is(Vendor::OpenMpi, 4) && !is_set("PMIX_RANK");
+    let needs_pmi = (needs_pmix || library.vendor == Vendor::IntelMpi) && !is_set("PMI_FD");
     let (lack, remedy) = match launch.launcher {
         _ if launch.rank > 0 => return None,
         "slurm" if needs_pmix => ("srun offers no PMIx", "srun --mpi=pmix"),
@@ -95,10 +87,9 @@ pub fn start_up_hint(
 
 /// Over TCP, MPICH's `MPI_Finalize` can wait for ever on a peer that has already closed its
 /// connections. Idle ranks that all enter it after the last message has landed avoid that.
-pub fn settle_before_finalize(library: &str, hosts: &[u32]) {
-    let uses_network =
-        hosts.iter().any(|host| *host > 0) || std::env::var_os("MPIR_CVAR_NOLOCAL").is_some();
-    if library.starts_with("MPICH") && uses_network {
+pub fn settle_before_finalize(library: &Mpi, hosts: usize) {
+    let uses_network = hosts > 1 || std::env::var_os("MPIR_CVAR_NOLOCAL").is_some();
+    if library.vendor == Vendor::Mpich && uses_network {
         std::thread::sleep(std::time::Duration::from_millis(100));
     }
 }
@@ -108,39 +99,29 @@ mod tests {
     use super::*;
 
     #[test]
-    fn version_strings_become_one_short_name() {
-        for (version, name) in [
-            (
-                "Open MPI v4.1.4, package: Debian OpenMPI, ident: 4.1.4\0",
-                "Open MPI 4.1.4",
-            ),
-            (
-                "MPICH Version:\t4.0.2\nMPICH Release date:\tThu Apr  7\n",
-                "MPICH 4.0.2",
-            ),
-        ] {
-            assert_eq!(short_name(version), name);
-        }
-    }
-
-    #[test]
     fn a_library_gets_its_remedy_before_it_can_abort() {
         let srun = Launch::from_variables(|name| name.starts_with("SLURM").then(|| "0".to_owned()))
             .unwrap();
         assert!(
-            start_up_hint(&srun, "Open MPI 4.1.4", |_| false)
+            start_up_hint(&srun, &Mpi::identify("Open MPI 4.1.4"), |_| false)
                 .unwrap()
                 .ends_with("srun --mpi=pmix")
         );
         assert_eq!(
-            start_up_hint(&srun, "Open MPI 4.1.4", |name| name == "PMIX_RANK"),
+            start_up_hint(&srun, &Mpi::identify("Open MPI 4.1.4"), |name| name
+                == "PMIX_RANK"),
             None
         );
-        assert_eq!(start_up_hint(&srun, "MPICH 4.0.2", |_| false), None);
+        assert_eq!(
+            start_up_hint(&srun, &Mpi::identify("MPICH 4.0.2"), |_| false),
+            None
+        );
         let intel = |variable| {
-            start_up_hint(&srun, "Intel(R) MPI Library 2021.18", |name| {
-                name == variable
-            })
+            start_up_hint(
+                &srun,
+                &Mpi::identify("Intel(R) MPI Library 2021.18"),
+                |name| name == variable,
+            )
         };
         assert!(intel("").unwrap().ends_with("srun --mpi=pmi2"));
         assert_eq!(intel("PMI_FD"), None);
@@ -158,6 +139,7 @@ mod tests {
             ("FLUX", "Open MPI 5.0.1", "flux-pmix"),
             ("FLUX", "MPICH 4.0.2", "pmi=simple"),
         ] {
+            let library = &Mpi::identify(library);
             assert!(
                 mismatch(&launch(prefix), 1, library)
                     .unwrap()

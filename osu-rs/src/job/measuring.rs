@@ -5,12 +5,13 @@ use std::time::Duration;
 use osu_model::launcher::Launch;
 use osu_model::record::Run;
 
-use super::{Control, Recorder, Rounds, abort, endings, memory, progress, survey};
+use super::{Recorder, survey, sweep};
 use crate::benchmarks::{Benchmark, Site};
-use crate::cli::options::Options;
-use crate::engine::{self, Counts, Events};
+use crate::engine::{Counts, Events};
 use crate::failure::Failure;
+use crate::options::Options;
 use crate::plan::Plan;
+use crate::ranks::{Control, Rounds, abort, endings, progress};
 
 pub fn benchmark(
     benchmark: &'static dyn Benchmark,
@@ -19,14 +20,9 @@ pub fn benchmark(
     control: &Control,
 ) -> Result<(), Failure> {
     let plan = Plan::new(benchmark, options, site, control)?;
-    let policy = memory::provide(control, &plan)?;
-    let mut counts = Counts::default();
-    if let Some(choice) = &plan.options.papi {
-        counts.events = control.all_succeed(Events::open(&choice.events))?;
-    }
+    let mut counts = Counts::new(control.all_succeed(Events::open(&plan.options.sampling.events))?);
     in_rounds(&plan.options, site, control, |recorder, rounds| {
-        control.decide(|| recorder.warn(&plan.warnings))?;
-        engine::run(&plan, policy, &mut counts, control, rounds, recorder)
+        sweep::run(&plan, &mut counts, control, rounds, recorder)
     })
 }
 
@@ -37,19 +33,19 @@ pub fn in_rounds(
     control: &Control,
     mut round: impl FnMut(&mut Recorder, &Rounds) -> Result<(), Failure>,
 ) -> Result<(), Failure> {
-    if control.is_root() || options.duration.is_some() {
-        endings::watch_signals(options.duration.map_or(Duration::ZERO, |_| grace()))
+    if control.is_root() || options.pace.duration.is_some() {
+        endings::watch_signals(options.pace.duration.map_or(Duration::ZERO, |_| grace()))
             .unwrap_or_else(|error| abort(format_args!("cannot watch for signals: {error}")));
     }
     let run = survey::survey(control, site);
     let mut recorder = Recorder::default();
     let mut result = control.decide(|| {
         let run = run.expect("rank 0 has the survey");
-        check_nodes(&run, options.expect_nodes)?;
+        check_nodes(&run, options.launch.expect_nodes)?;
         recorder.open(options, run)
     });
-    progress::start_up_is_over();
-    let rounds = Rounds::new(options.duration);
+    progress::start_up_is_over(&site.hosts);
+    let rounds = Rounds::new(options.pace.duration);
     while result.is_ok() && rounds.advance() {
         result = round(&mut recorder, &rounds);
     }

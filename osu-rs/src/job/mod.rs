@@ -1,33 +1,29 @@
 //! A launch from start to end. Whatever fails, no rank is left waiting for another.
 
-mod agreement;
-mod control;
-mod endings;
 mod gpu;
 mod library;
-pub mod link_map;
+mod link_map;
 mod measuring;
-mod memory;
-pub mod progress;
 mod recorder;
-mod rounds;
-pub mod suite;
+mod request;
+mod subject;
+mod suite;
 mod survey;
+mod sweep;
 
 use std::time::{Duration, Instant, SystemTime};
 
-pub use control::Control;
-pub use endings::abort;
 use osu_model::launcher::Launch;
 use osu_model::phase::Phase;
-pub use recorder::Recorder;
-pub use rounds::Rounds;
+use recorder::Recorder;
+pub use request::{Action, Request};
+pub use subject::Subject;
 
 use crate::benchmarks::Site;
-use crate::cli::{Action, Request, Subject};
 use crate::engine::marks;
 use crate::failure::{Failure, tell, tell_error};
 use crate::output;
+use crate::ranks::{Control, Hosts, endings, watchdog};
 use crate::sys::{self, Comm, Runtime};
 
 /// Carries out this rank's request together with the other ranks, and gives the exit status.
@@ -35,35 +31,22 @@ pub fn run(request: Result<Request, String>) -> u8 {
     let launch = Launch::detect();
     // A rank whose flags did not parse must still start as the others do, to tell them.
     let mut wants_session = std::env::args_os().any(|word| word == "-I" || word == "--session");
-    let mut wants_threads = false;
-    let mut gpu = None;
-    match (&request, &launch) {
+    let (mut thread_level, mut gpu) = (None, None);
+    match (request.as_ref().map(|request| &request.action), &launch) {
         // With no other rank to agree with, these need no MPI, which may not even start here.
         (Err(error), None) => return conclude(Err(Failure::Usage(error.clone())), true),
-        (
-            Ok(Request {
-                action: Action::Print(text),
-                ..
-            }),
-            None,
-        ) => return conclude(output::print(text), true),
-        (
-            Ok(Request {
-                action: Action::Run(subject, options),
-                ..
-            }),
-            _,
-        ) => {
-            (wants_session, wants_threads) = (options.session, subject.spec().needs_threads);
+        (Ok(Action::Print(text)), None) => return conclude(output::print(text), true),
+        (Ok(Action::Run(subject, options)), _) => {
+            (wants_session, thread_level) = (options.launch.session, subject.spec().thread_level);
             let rank = launch.as_ref().map_or(0, |launch| launch.rank);
-            if let Some(launch) = launch.as_ref().filter(|_| !options.quiet) {
+            if let Some(launch) = launch.as_ref().filter(|_| !options.output.quiet) {
                 hint_at_start_up(launch);
             }
-            if let Some(timeout) = options.timeout {
-                progress::watch(timeout, rank);
+            if let Some(timeout) = options.launch.timeout {
+                watchdog::watch(timeout, rank);
             }
             if wants_session && sys::has_sessions() {
-                progress::watch_session(options.timeout, rank);
+                watchdog::watch_session(options.launch.timeout, rank);
             }
             gpu = gpu::open_early(*subject, options, launch.as_ref());
         }
@@ -71,24 +54,24 @@ pub fn run(request: Result<Request, String>) -> u8 {
     }
 
     let start = Instant::now();
-    let runtime = Runtime::start(wants_session, wants_threads);
+    let runtime = Runtime::start(wants_session, thread_level);
     let start_up_seconds = start.elapsed().as_secs_f64();
     let comm = Comm::world(&runtime);
-    endings::abort_on_panic(comm.rank);
+    endings::abort_on_panic(comm.rank());
     marks::enter(Phase::Setup, None, None);
     let status = refuse_wrong_launcher(launch, comm).unwrap_or_else(|| {
         let control = Control::new(&runtime.world);
-        let result = agreement::agree(&control, request).and_then(|action| {
+        let result = request::agree(&control, request).and_then(|action| {
+            let host = mpi::environment::processor_name().unwrap_or_default();
             let mut site = Site {
                 comm,
-                hosts: survey::hosts(&control),
-                has_threads: runtime.has_threads,
-                library: library::describe().name.clone(),
+                hosts: control.judge(&host, Hosts::new),
+                library: library::loaded(),
                 start_up_seconds,
                 gpu: None,
             };
             let result = carry_out(action, &mut site, gpu, &control);
-            library::settle_before_finalize(&site.library, &site.hosts);
+            library::settle_before_finalize(site.library, site.hosts.count());
             result
         });
         conclude(result, control.is_root())
@@ -99,14 +82,14 @@ pub fn run(request: Result<Request, String>) -> u8 {
 
 fn hint_at_start_up(launch: &Launch) {
     let is_set = |name: &str| std::env::var_os(name).is_some();
-    if let Some(hint) = library::start_up_hint(launch, &library::describe().name, is_set) {
+    if let Some(hint) = library::start_up_hint(launch, library::loaded(), is_set) {
         tell(&format!("# warning: {hint}"));
     }
 }
 
 fn refuse_wrong_launcher(launch: Option<Launch>, comm: Comm) -> Option<u8> {
-    let launch = launch.filter(|_| comm.size == 1)?;
-    let mismatch = library::mismatch(&launch, comm.size, &library::describe().name)?;
+    let launch = launch.filter(|_| comm.size() == 1)?;
+    let mismatch = library::mismatch(&launch, comm.size(), library::loaded())?;
     // These processes cannot talk. The first speaks, and the launcher would end it at the
     // first exit, so the others linger.
     let speaks = launch.rank == u32::from(launch.size.is_none());
@@ -126,15 +109,11 @@ fn carry_out(
         Action::Print(text) => return control.decide(|| output::print(&text)),
         Action::Run(subject, options) => (subject, *options),
     };
-    if options.session && !sys::has_sessions() {
-        return Err(site.lacks("sessions (-I)", "MPI_Session_init").into());
+    if options.launch.session && !sys::has_sessions() {
+        return Err(site.lacks("sessions (-I)", "MPI_Session_init"));
     }
     site.gpu = gpu::admit(gpu, subject, &options, site, control)?;
-    match subject {
-        Subject::Benchmark(benchmark) => measuring::benchmark(benchmark, options, site, control),
-        Subject::Suite => suite::run(&options, site, control),
-        Subject::LinkMap => link_map::run(&options, site, control),
-    }
+    subject.run(options, site, control)
 }
 
 /// The exit status, and the error message from the one rank that `speaks`.

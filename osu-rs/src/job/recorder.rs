@@ -1,20 +1,19 @@
 //! Completes the engine's results on rank 0, looks for causes, and passes them to the output.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use osu_host::diagnosis::{self, Diagnosis};
 use osu_model::metric;
-use osu_model::record::{End, Row, Run, Status, Table, Warning};
+use osu_model::record::{End, Line, Observed, Row, Run, Status, Table, Warning};
 
-use super::{endings, gpu, unix_time};
-use crate::benchmarks::Sizes;
-use crate::cli::options::Options;
-use crate::engine::Policy;
+use super::{gpu, unix_time};
 use crate::failure::Failure;
-use crate::output::{Details, Extras, Output, TableLayout};
-use crate::plan::{Plan, Sweep};
-use crate::sys::Pages;
+use crate::options::Options;
+use crate::output::{Details, Extras, Output};
+use crate::ranks::endings;
+use crate::sheet::Sheet;
+use crate::sys;
 
 /// Empty until it is opened, which happens on rank 0 only.
 #[derive(Default)]
@@ -32,13 +31,22 @@ pub struct Recorder {
 
 impl Recorder {
     pub fn open(&mut self, options: &Options, run: Run) -> Result<(), Failure> {
-        self.extras = Extras::open(options)?;
-        let output = self
-            .output
-            .insert(Arc::new(Mutex::new(Output::open(options)?)));
-        endings::protect(output);
-        self.run = run;
-        self.output().run(&self.run)?;
+        let (output, extras) = Output::open(&options.output, &options.inputs())?;
+        let output = Arc::clone(self.output.insert(Arc::new(Mutex::new(output))));
+        endings::protect_record(move |error| {
+            let end = End {
+                status: Status::Incomplete,
+                error: Some(error),
+                ..End::default()
+            };
+            // The job is ending, so there is nowhere left to report a failure.
+            let _ = output.lock().map(|mut output| output.close(end));
+        });
+        (self.extras, self.run) = (extras, run);
+        self.output()
+            .write(&Line::Run(Box::new(self.run.clone())))?;
+        let level = sys::thread_level().map(|level| ("thread_level".into(), level.name().into()));
+        self.observe(None, level.into_iter().collect())?;
         self.warn(&diagnosis::placement(&self.run))?;
         self.warn(gpu::sharing(&self.run).as_slice())
     }
@@ -52,33 +60,58 @@ impl Recorder {
         Ok(())
     }
 
+    fn observe(&self, table: Option<u32>, facts: BTreeMap<String, String>) -> Result<(), Failure> {
+        match facts.is_empty() {
+            true => Ok(()),
+            false => self
+                .output()
+                .write(&Line::Observed(Observed::new(table, facts))),
+        }
+    }
+
+    fn begin(&mut self, table: Table) {
+        let number = self.output().next_table_number();
+        self.table = Table {
+            table: number,
+            ..table
+        };
+    }
+
+    /// The table gets its number here.
     pub fn table(
         &mut self,
-        plan: &Plan,
-        sweep: &Sweep,
-        policy: &Policy,
-        round: Option<u64>,
+        table: Table,
+        sheet: Sheet,
+        observed: BTreeMap<String, String>,
     ) -> Result<(), Failure> {
-        let mut settings = plan.settings(sweep);
-        match policy.pages {
-            Pages::Default | Pages::Gpu(_) => None,
-            Pages::Reserved(_) => settings.insert("huge_pages".into(), "reserved".into()),
-            Pages::Transparent(_) => settings.insert("huge_pages".into(), "transparent".into()),
-        };
-        let table = self.output().next_table_number();
-        self.table = Table {
-            table,
-            benchmark: plan.spec.name.to_owned(),
-            pass: sweep.pass.clone(),
-            datatype: (plan.spec.sizes != Sizes::Absent).then(|| sweep.datatype.name().to_owned()),
-            round,
-            settings,
-        };
-        self.output()
-            .table(&self.table, TableLayout::new(plan, sweep))
+        self.begin(table);
+        self.output().table(&self.table, sheet)?;
+        self.observe(Some(self.table.table), observed)
     }
 
     pub fn row(&mut self, row: Row, details: Details) -> Result<(), Failure> {
+        let row = self.complete(row)?;
+        let size = row.size;
+        self.output().row(row)?;
+        self.extras.add(&self.table, size, details)
+    }
+
+    /// A link map's table of one row.
+    pub fn link_class(
+        &mut self,
+        table: Table,
+        row: Row,
+        details: Details,
+        is_first: bool,
+    ) -> Result<(), Failure> {
+        self.begin(table);
+        let row = self.complete(row)?;
+        self.output().link_class(&self.table, row, is_first)?;
+        self.extras.add(&self.table, None, details)
+    }
+
+    /// Adds the row's place and time and the whole job's counters, and looks for causes in it.
+    fn complete(&mut self, row: Row) -> Result<Row, Failure> {
         let mut row = Row {
             table: self.table.table,
             time: unix_time(),
@@ -95,11 +128,11 @@ impl Recorder {
         if self.table.round.unwrap_or(1) == 1 {
             self.precisions.push(row.metric(metric::PRECISION));
         }
-        diagnosis::summarize(&self.run, &mut row);
-        self.diagnosis.observe(&self.run, &self.table, &row);
-        let size = row.size;
-        self.output().row(row)?;
-        self.extras.add(&self.table, size, details)
+        if !row.ranks.is_empty() {
+            diagnosis::summarize(&self.run, &mut row);
+            self.diagnosis.observe(&self.run, &self.table, &row);
+        }
+        Ok(row)
     }
 
     /// Closes the record, if it was opened, and gives the job's result.

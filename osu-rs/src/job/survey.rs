@@ -8,21 +8,22 @@ use osu_host::{Description, Identity};
 use osu_model::launcher::Launch;
 use osu_model::record::{Clock, FORMAT_VERSION, Node, Rank, Run};
 
-use super::{Control, library, unix_time};
+use super::{library, unix_time};
 use crate::benchmarks::Site;
+use crate::ranks::Control;
 use crate::sys;
 
 /// The opening line, on rank 0.
 pub fn survey(control: &Control, site: &Site) -> Option<Run> {
     let mut own = osu_host::describe();
-    if let Some(gpu) = site.gpu.clone() {
+    if let Some(gpu) = site.open_gpu().cloned() {
         (own.rank.gpu, own.rank.gpu_uuid) = (Some(gpu.name), Some(gpu.uuid));
     }
     let all = control.gather(&own);
     let placed = all.as_deref().map(place);
     let neighbours = control.decide(|| next_on_node(all.as_deref().expect("rank 0 has gathered")));
     let single_copy = control.gather(
-        &neighbours[site.comm.rank as usize]
+        &neighbours[site.comm.rank() as usize]
             .as_ref()
             .map(osu_host::single_copy_allowed),
     )?;
@@ -39,7 +40,7 @@ pub fn survey(control: &Control, site: &Site) -> Option<Run> {
         arguments: std::env::args_os()
             .map(|word| word.to_string_lossy().into_owned())
             .collect(),
-        library: library::describe().clone(),
+        library: library::describe(),
         launcher: Launch::detect().map(|launch| launch.launcher.to_owned()),
         clock: clock(),
         environment: osu_host::tuning_variables(),
@@ -48,22 +49,6 @@ pub fn survey(control: &Control, site: &Site) -> Option<Run> {
         nodes,
         ranks,
     })
-}
-
-/// Each rank's host, numbered in the order of the processor names.
-pub fn hosts(control: &Control) -> Vec<u32> {
-    control.judge(
-        &mpi::environment::processor_name().unwrap_or_default(),
-        |names| {
-            let mut sorted = names.clone();
-            sorted.sort_unstable();
-            sorted.dedup();
-            names
-                .iter()
-                .map(|name| sorted.partition_point(|other| other < name) as u32)
-                .collect()
-        },
-    )
 }
 
 /// Numbers the nodes in order of their lowest rank.

@@ -6,9 +6,9 @@ use osu_model::record::Table;
 
 use super::plot::{self, Plot};
 use super::sink::Sink;
-use crate::cli::options::{Options, PlotFormat};
 use crate::engine::Trace;
 use crate::failure::Failure;
+use crate::options::{PlotFormat, Writing};
 
 /// A size's results that are no part of its row.
 #[derive(Default)]
@@ -30,13 +30,15 @@ pub struct Extras {
 }
 
 impl Extras {
-    pub fn open(options: &Options) -> Result<Self, Failure> {
+    /// `events` is the file of `-P`, which is emptied last.
+    pub(super) fn open(options: &Writing, events: Option<Sink>) -> Result<Self, Failure> {
         let mut extras = Self {
-            formats: options.graph.clone(),
+            formats: options.plots.clone(),
+            events,
             ..Self::default()
         };
         if options
-            .graph
+            .plots
             .iter()
             .any(|format| *format != PlotFormat::Tty)
         {
@@ -54,8 +56,8 @@ impl Extras {
             })?;
             extras.validation = Some(Sink::create(&folder.join("validation.log"))?);
         }
-        if let Some(choice) = &options.papi {
-            let file = extras.events.insert(Sink::create(&choice.path)?);
+        if let Some(file) = &mut extras.events {
+            file.clear()?;
             file.write("table,benchmark,datatype,size,rank,event,count\n")?;
         }
         Ok(extras)

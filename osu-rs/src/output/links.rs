@@ -1,36 +1,26 @@
 //! What a link map prints: its pairs, a summary of each class of link, and the findings.
 
-use std::collections::BTreeMap;
-
-use osu_model::catalog;
-use osu_model::links::{Class, Link, Places, Summary};
+use osu_model::catalog::LINK_MAP;
+use osu_model::links::{Link, Places};
 use osu_model::metric;
 use osu_model::record::{Line, LinkMap, Row, Slow, Table};
 
-use super::{Output, csv_row, title};
-use crate::cli::options::Format;
+use super::{Output, csv_row, table};
 use crate::failure::{Failure, tell};
+use crate::options::Format;
+use crate::sheet::title;
 
-const NAME: &str = "link_map";
-
-fn figures<const N: usize>(figures: [(&str, f32); N]) -> Row {
-    // Through text, or 0.1 would come out as 0.10000000149.
-    let widen = |value: f32| value.to_string().parse().expect("a number reads back");
-    Row {
-        metrics: figures
-            .map(|(name, value)| (name.to_owned(), widen(value)))
-            .into(),
-        ..Row::default()
-    }
+/// Through text, or 0.1 would come out as 0.10000000149.
+pub fn widen(value: f32) -> f64 {
+    value.to_string().parse().expect("a number reads back")
 }
 
 impl Output {
     pub fn link_map(&mut self, map: &LinkMap, pairs: usize) -> Result<(), Failure> {
-        let entry = catalog::find(NAME).expect("it is in the catalog");
         let head = format!(
             "{}{}\n# {} ranks, {}{pairs} pairs in {} rounds; latency at {} B, bandwidth at up to {} B\n",
             if self.rows > 0 { "\n" } else { "" },
-            title(entry, false),
+            title(LINK_MAP, false),
             map.ranks.len(),
             if map.sampled { "a sample of " } else { "" },
             map.rounds,
@@ -63,83 +53,58 @@ impl Output {
             }
             let table = Table {
                 table: self.next_table_number(),
-                benchmark: NAME.into(),
+                benchmark: LINK_MAP.name.into(),
                 pass: Some(format!("ranks {first} {second}")),
                 ..Table::default()
             };
-            let row = figures([
+            let figures = [
                 (metric::LATENCY, latency_us),
                 (metric::BANDWIDTH, bandwidth_mb_s),
-            ]);
+            ];
+            let row = Row {
+                metrics: figures
+                    .map(|(name, value)| (name.to_owned(), widen(value)))
+                    .into(),
+                ..Row::default()
+            };
             self.standard.write(csv_row(&table, &row))?;
             self.table = table;
         }
         Ok(())
     }
 
-    /// A table of one row for each class.
-    pub fn link_classes(
-        &mut self,
-        map: &LinkMap,
-        classes: &BTreeMap<Class, Summary>,
-        findings: usize,
-        time: f64,
-    ) -> Result<(), Failure> {
-        let mut head = format!(
-            "{:<12}{:>10}{:>18}{:>18}{:>18}{:>18}\n",
-            "# Class",
-            "Links",
-            "Median Lat(us)",
-            "Worst Lat(us)",
-            "Median BW(MB/s)",
-            "Worst BW(MB/s)"
+    /// The table of one row that sums up a class of link.
+    pub fn link_class(&mut self, table: &Table, row: Row, is_first: bool) -> Result<(), Failure> {
+        let columns = [
+            ("Median Lat(us)", metric::LATENCY),
+            ("Worst Lat(us)", metric::WORST_LATENCY),
+            ("Median BW(MB/s)", metric::BANDWIDTH),
+            ("Worst BW(MB/s)", metric::WORST_BANDWIDTH),
+        ];
+        let headers = columns.map(|(header, _)| format!("{header:>18}")).concat();
+        let head = format!("{:<12}{:>10}{headers}\n", "# Class", "Links");
+        self.table = table.clone();
+        self.emit(
+            &Line::Table(table.clone()),
+            if is_first { &head } else { "" },
+        )?;
+        let cells = columns.map(|(_, name)| format!(" {:>17.2}", row.metrics[name] as f32));
+        let (class, links) = (
+            table.pass.as_deref().unwrap_or_default(),
+            row.metrics[metric::LINKS],
         );
-        for (
-            class,
-            Summary {
-                links,
-                median,
-                worst,
-                ..
-            },
-        ) in classes
-        {
-            let sizes = [
-                ("latency_bytes", map.latency_bytes),
-                ("bandwidth_bytes", map.bandwidth_bytes),
-            ];
-            self.table = Table {
-                table: self.next_table_number(),
-                benchmark: NAME.into(),
-                pass: Some(class.name().into()),
-                settings: sizes
-                    .map(|(name, bytes)| (name.to_owned(), bytes.to_string()))
-                    .into(),
-                ..Table::default()
-            };
-            self.emit(&Line::Table(self.table.clone()), &std::mem::take(&mut head))?;
-            let shown = [
-                (metric::LATENCY, median.latency_us),
-                (metric::WORST_LATENCY, worst.latency_us),
-                (metric::BANDWIDTH, median.bandwidth_mb_s),
-                (metric::WORST_BANDWIDTH, worst.bandwidth_mb_s),
-            ];
-            let cells = shown.map(|(_, value)| format!(" {value:>17.2}")).concat();
-            let mut row = Row {
-                table: self.table.table,
-                time,
-                ..figures(shown)
-            };
-            row.metrics.insert(metric::LINKS.into(), *links as f64);
-            row.metrics
-                .insert(metric::SLOW_FINDINGS.into(), findings as f64);
-            self.rows += 1;
-            self.emit(
-                &Line::Row(row),
-                &format!("{:<12}{links:>10}{cells}\n", class.name()),
-            )?;
+        self.rows += 1;
+        self.emit(
+            &Line::Row(row),
+            &format!("{class:<12}{links:>10}{}\n", cells.concat()),
+        )
+    }
+
+    pub fn damaged_link(&mut self, size: u64) -> Result<(), Failure> {
+        match self.format {
+            Format::Table => self.standard.write(table::validation_error(size)),
+            _ => Ok(()),
         }
-        Ok(())
     }
 
     /// They go to standard error where standard output carries data.

@@ -1,22 +1,24 @@
 //! Writes record lines to standard output, in the chosen format, and to the record file.
 
-mod columns;
 mod extras;
 mod links;
 mod plot;
 mod sink;
 mod table;
 
-pub use columns::Columns;
+use std::cell::LazyCell;
+use std::path::Path;
+
 pub use extras::{Details, Extras};
-use osu_model::record::{End, Line, Row, Run, Table, Warning};
-use osu_model::tidy;
+pub use links::widen;
+use osu_model::record::{End, Line, Row, Table, Warning};
+use osu_model::{files, tidy};
 use sink::Sink;
 use table::Grid;
-pub use table::{TableLayout, title};
 
-use crate::cli::options::{Format, Options};
 use crate::failure::{Failure, tell};
+use crate::options::{Format, Writing};
+use crate::sheet::Sheet;
 
 pub fn print(text: &str) -> Result<(), Failure> {
     Sink::standard_output()?.write(text)
@@ -29,44 +31,69 @@ pub struct Output {
     standard: Sink,
     file: Option<Sink>,
     table: Table,
-    layout: TableLayout,
+    sheet: Option<Sheet>,
     grid: Grid,
     rows: u64,
     closed: bool,
 }
 
 impl Output {
-    pub fn open(options: &Options) -> Result<Self, Failure> {
-        Ok(Self {
+    /// Empties no file unless all of them can be had. `inputs` are the files that flags name to read.
+    pub fn open(options: &Writing, inputs: &[(&str, &Path)]) -> Result<(Self, Extras), Failure> {
+        let standard = Sink::standard_output()?;
+        let mut taken = inputs.to_vec();
+        let outputs = [("--output", &options.record), ("-P", &options.event_counts)];
+        let mut claimed = [None, None];
+        for ((flag, path), sink) in outputs.into_iter().zip(&mut claimed) {
+            let Some(path) = path else { continue };
+            // `-` is a file like any other here, and not standard input.
+            let is_lost = |(_, other): &&(_, &Path)| {
+                files::would_overwrite(path, &Path::new(".").join(other))
+            };
+            if let Some((other, _)) = taken.iter().find(is_lost) {
+                return Err(Failure::Usage(format!(
+                    "{flag} and {other} name the same file, {}; give {flag} another",
+                    path.display()
+                )));
+            }
+            *sink = Some(Sink::claim(path)?);
+            taken.push((flag, path));
+        }
+        let [file, events] = claimed;
+        let extras = Extras::open(options, events)?;
+        file.iter().try_for_each(Sink::clear)?;
+        let output = Self {
             format: options.format,
             quiet: options.quiet,
-            standard: Sink::standard_output()?,
-            file: options.output.as_deref().map(Sink::create).transpose()?,
+            standard,
+            file,
             table: Table::default(),
-            layout: TableLayout::default(),
+            sheet: None,
             grid: Grid::default(),
             rows: 0,
             closed: false,
-        })
+        };
+        Ok((output, extras))
     }
 
-    pub fn run(&mut self, run: &Run) -> Result<(), Failure> {
-        self.write(&Line::Run(Box::new(run.clone())))
-    }
-
-    pub fn table(&mut self, table: &Table, layout: TableLayout) -> Result<(), Failure> {
+    pub fn table(&mut self, table: &Table, sheet: Sheet) -> Result<(), Failure> {
         // A soak run of one table streams its rows under one head.
-        let goes_on = table.round != self.table.round && layout.head == self.layout.head;
-        (self.table, self.layout) = (table.clone(), layout);
-        match goes_on {
-            true => self.emit(&Line::Table(table.clone()), ""),
-            false => self.write(&Line::Table(table.clone())),
-        }
+        let is_repeat = self
+            .sheet
+            .as_ref()
+            .is_some_and(|last| last.head == sheet.head);
+        let goes_on = is_repeat && table.round != self.table.round;
+        let head = if goes_on { "" } else { &sheet.head };
+        let written = self.emit(&Line::Table(table.clone()), head);
+        (self.table, self.sheet) = (table.clone(), Some(sheet));
+        written
     }
 
     pub fn row(&mut self, row: Row) -> Result<(), Failure> {
         self.rows += 1;
-        self.write(&Line::Row(row))
+        let sheet = self.sheet.as_ref().filter(|_| self.format == Format::Table);
+        let text = sheet.map(|sheet| table::row(sheet, &row, &mut self.grid));
+        self.emit(&Line::Row(row), &text.unwrap_or_default())
     }
 
     /// `--quiet` keeps it off the terminal, but not out of the record.
@@ -88,6 +115,11 @@ impl Output {
 
     /// Writes the closing line. Nothing is written after it.
     pub fn close(&mut self, end: End) -> Result<(), Failure> {
+        if self.closed {
+            return Err(Failure::Run(
+                "--timeout had already closed the record".into(),
+            ));
+        }
         let written = self.write(&Line::End(End {
             rows: self.rows,
             ..end
@@ -96,13 +128,9 @@ impl Output {
         written.and(self.file.as_ref().map_or(Ok(()), Sink::sync))
     }
 
+    /// Writes a line that a table does not show.
     pub fn write(&mut self, line: &Line) -> Result<(), Failure> {
-        let text = match (self.format, line) {
-            (Format::Table, Line::Table(_)) => self.layout.head.clone(),
-            (Format::Table, Line::Row(row)) => self.layout.row(row, &mut self.grid),
-            _ => String::new(),
-        };
-        self.emit(line, &text)
+        self.emit(line, "")
     }
 
     /// Writes a line of the record, for which a table shows `text`.
@@ -111,12 +139,10 @@ impl Output {
             return Ok(());
         }
         // If one of the two fails, the other still gets the line.
-        let saved = self
-            .file
-            .as_mut()
-            .map_or(Ok(()), |file| file.write(line.to_json()));
+        let json = LazyCell::new(|| line.to_json());
+        let saved = self.file.as_mut().map_or(Ok(()), |file| file.write(&*json));
         let shown = match (self.format, line) {
-            (Format::Jsonl, _) => self.standard.write(line.to_json()),
+            (Format::Jsonl, _) => self.standard.write(&*json),
             (Format::Table, _) => self.standard.write(text),
             (Format::Csv, Line::Run(_)) => self.standard.write(csv(|writer| writer.header())),
             (Format::Csv, Line::Row(row)) => self.standard.write(csv_row(&self.table, row)),

@@ -1,6 +1,6 @@
 //! A place that results are written to, where every failure is noticed.
 
-use std::fs::File;
+use std::fs::{File, TryLockError};
 use std::io::{self, Write};
 use std::os::fd::AsFd;
 use std::path::Path;
@@ -31,12 +31,35 @@ impl Sink {
         })
     }
 
-    pub fn create(path: &Path) -> Result<Self, Failure> {
+    /// Opens a file for this job alone, and leaves its contents until [`clear`](Self::clear).
+    pub fn claim(path: &Path) -> Result<Self, Failure> {
         let name = path.display().to_string();
-        Ok(Self {
-            file: File::create(path).map_err(|error| failed(&name, &error))?,
+        let opened = File::options()
+            .write(true)
+            .create(true)
+            .truncate(false)
+            .open(path);
+        let sink = Self {
+            file: opened.map_err(|error| failed(&name, &error))?,
             name,
-        })
+        };
+        // Jobs may share a terminal or /dev/null, and some file systems have no locks.
+        if sink.is_regular() && matches!(sink.file.try_lock(), Err(TryLockError::WouldBlock)) {
+            return Err(Failure::Run(format!(
+                "another job is writing to {}; give each job a file of its own",
+                sink.name
+            )));
+        }
+        Ok(sink)
+    }
+
+    pub fn clear(&self) -> Result<(), Failure> {
+        self.if_regular(|file| file.set_len(0))
+    }
+
+    pub fn create(path: &Path) -> Result<Self, Failure> {
+        let sink = Self::claim(path)?;
+        sink.clear().map(|()| sink)
     }
 
     pub fn write(&mut self, bytes: impl AsRef<[u8]>) -> Result<(), Failure> {
@@ -47,16 +70,19 @@ impl Sink {
 
     /// A network file system may report a full disk only now.
     pub fn sync(&self) -> Result<(), Failure> {
-        let is_regular = self
-            .file
+        self.if_regular(File::sync_data)
+    }
+
+    fn is_regular(&self) -> bool {
+        self.file
             .metadata()
-            .is_ok_and(|metadata| metadata.is_file());
-        if is_regular {
-            self.file
-                .sync_data()
-                .map_err(|error| failed(&self.name, &error))
-        } else {
-            Ok(())
+            .is_ok_and(|metadata| metadata.is_file())
+    }
+
+    fn if_regular(&self, call: fn(&File) -> io::Result<()>) -> Result<(), Failure> {
+        match self.is_regular() {
+            true => call(&self.file).map_err(|error| failed(&self.name, &error)),
+            false => Ok(()),
         }
     }
 }

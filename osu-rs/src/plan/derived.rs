@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use crate::cli::pair_file;
-use crate::cli::shapes::DerivedChoice;
 use crate::data::Derived;
-use crate::job::Control;
+use crate::options::pair_file;
+use crate::options::shapes::DerivedChoice;
+use crate::ranks::Control;
 
 /// The shape, and its name in the record. Only rank 0 reads a file.
 pub fn resolve(choice: &DerivedChoice, control: &Control) -> Result<(Derived, String), String> {

@@ -2,39 +2,37 @@
 
 mod checks;
 mod derived;
+pub mod memory;
 mod pace;
-mod placement;
+mod sheets;
 mod sizes;
 mod sweeps;
 
 use std::collections::BTreeMap;
 
+use osu_model::cause::Cause;
 use osu_model::record::Warning;
 pub use pace::{SUITE_MAX_TIME, SUITE_PRECISION};
-pub use placement::Placement;
 
-use crate::benchmarks::{self, Benchmark, Case, Flags, Setup, Site, Spec};
-use crate::cli::options::{BufferNum, Fresh, Options};
-use crate::data::{Datatype, Init};
+use crate::benchmarks::{Benchmark, Case, Setup, Site, Spec};
+use crate::data::{Datatype, Derived, Init};
+use crate::engine::Policy;
 use crate::failure::Failure;
-use crate::job::Control;
-use crate::sys::Comm;
-
-/// The windows of `-V`.
-pub const VARIED_WINDOWS: [usize; 8] = [1, 2, 4, 8, 16, 32, 64, 128];
+use crate::options::{Flags, Fresh, Options, Placement};
+use crate::ranks::Control;
+use crate::sys::Pages;
 
 /// What a job will measure. It is the same on every rank, and all ranks drop it together.
 pub struct Plan<'a> {
-    pub benchmark: &'static dyn Benchmark,
     pub spec: Spec,
     pub options: Options,
-    pub comm: Comm,
     pub site: &'a Site,
     pub setup: Setup,
     /// `None` for a job without a GPU.
     pub placement: Option<Placement>,
+    pub derived: Option<Derived>,
     pub sweeps: Vec<Sweep>,
-    pub warnings: Vec<Warning>,
+    pub policy: Policy,
 }
 
 /// One table: a pass over the sizes with one datatype.
@@ -52,14 +50,6 @@ pub struct Sweep {
     pub receive: Init,
 }
 
-/// How long a mapping serves.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Lifetime {
-    Run,
-    Size,
-    Iteration,
-}
-
 impl<'a> Plan<'a> {
     /// All ranks call this together, and get the same result.
     pub fn new(
@@ -68,40 +58,41 @@ impl<'a> Plan<'a> {
         site: &'a Site,
         control: &Control,
     ) -> Result<Self, Failure> {
+        let spec = benchmark.spec();
+        let placement = checks::flags(&spec, &options, site).map_err(Failure::Usage)?;
+        spec.fit_ranks(site.comm.size())?;
         let mut plan = Self {
-            benchmark,
-            spec: benchmark.spec(),
+            setup: benchmark.set_up(&options, site, control)?,
+            spec,
             options,
-            comm: site.comm,
             site,
-            setup: Setup::default(),
-            placement: None,
+            placement,
+            derived: None,
             sweeps: Vec::new(),
-            warnings: Vec::new(),
+            policy: Policy::PLAIN,
         };
-        plan.check_flags().map_err(Failure::Usage)?;
-        benchmarks::fit(benchmark, &plan.options, site)?;
-        plan.setup = benchmark.set_up(&plan.options, site, control)?;
-        if let Some(choice) = &plan.options.ddt {
+        plan.warn_of_flags();
+        if let Some(choice) = &plan.options.sweep.derived {
             let (shape, name) = derived::resolve(choice, control).map_err(Failure::Usage)?;
-            plan.setup.derived = Some(shape);
-            plan.setup.settings.push(("derived", name));
+            plan.derived = Some(shape);
+            plan.setup.settings.insert("derived".into(), name);
         }
+        plan.check_samples().map_err(Failure::Usage)?;
         plan.sweeps = plan.make_sweeps().map_err(Failure::Usage)?;
+        plan.avoid_known_faults(control)?;
+        plan.policy = memory::provide(control, &plan)?;
         Ok(plan)
     }
 
     pub fn case(&self, sweep: &Sweep, size: usize) -> Case<'_> {
         Case {
-            options: &self.options,
-            site: self.site,
-            setup: &self.setup,
-            comm: self.comm,
+            derived: self.derived.as_ref(),
+            comm: self.site.comm,
             datatype: sweep.datatype,
             count: size / sweep.datatype.bytes(),
             largest_bytes: sweep.sizes.last().copied().unwrap_or(size),
             window: sweep.window,
-            separate_slots: self.options.buffer_num == Some(BufferNum::Multiple),
+            separate_slots: self.options.buffers.separate_slots,
             contents: [sweep.send, sweep.receive],
         }
     }
@@ -110,65 +101,47 @@ impl<'a> Plan<'a> {
         self.case(sweep, *sweep.sizes.last().expect("a sweep has a size"))
     }
 
-    pub fn lifetime(&self) -> Lifetime {
-        match (self.options.fresh_buffers, self.options.buffer_num) {
-            (Some(Fresh::Iteration), _) => Lifetime::Iteration,
-            (Some(Fresh::Size), _) | (_, Some(BufferNum::Multiple)) => Lifetime::Size,
-            _ => Lifetime::Run,
-        }
+    /// Whether the timed call moves no data, although the row's size is not 0.
+    pub fn is_empty_call(&self, case: &Case) -> bool {
+        case.count > 0 && self.setup.workload.moved_bytes(case) == 0
     }
 
     /// The options that change what a sweep measures, by which readers tell tables apart.
     pub fn settings(&self, sweep: &Sweep) -> BTreeMap<String, String> {
-        let options = &self.options;
-        let switch = |on: bool| on.then(|| "true".to_owned());
-        let fresh = options.fresh_buffers.map(|when| {
-            if when == Fresh::Size {
-                "size"
-            } else {
-                "iteration"
-            }
-        });
-        let has_buffers = self.spec.takes(Flags::BUFFERS);
+        let (buffers, takes) = (&self.options.buffers, |flags| self.spec.takes(flags));
+        let word = |is_on: bool, word: &str| is_on.then(|| word.to_owned());
+        let huge_pages = match self.policy.pages {
+            Pages::Default | Pages::Gpu(_) => None,
+            Pages::Reserved(_) => Some("reserved"),
+            Pages::Transparent(_) => Some("transparent"),
+        };
         let settings = [
-            ("send_init", has_buffers.then(|| sweep.send.name())),
-            ("recv_init", has_buffers.then(|| sweep.receive.name())),
+            ("send_init", word(takes(Flags::BUFFERS), &sweep.send.name())),
+            (
+                "recv_init",
+                word(takes(Flags::BUFFERS), &sweep.receive.name()),
+            ),
             (
                 "window",
-                self.spec
-                    .takes(Flags::WINDOW)
-                    .then(|| sweep.window.to_string()),
+                word(takes(Flags::WINDOW), &sweep.window.to_string()),
             ),
+            ("buffer_num", word(buffers.separate_slots, "multiple")),
             (
-                "buffer_num",
-                (options.buffer_num == Some(BufferNum::Multiple)).then(|| "multiple".into()),
+                "fresh_buffers",
+                buffers.fresh.map(Fresh::name).map(str::to_owned),
             ),
-            ("in_place", switch(options.in_place)),
-            ("fresh_buffers", fresh.map(str::to_owned)),
-            ("cold_cache", switch(options.cold_cache)),
-            ("session", switch(options.session)),
-            ("accelerator", self.placement.map(|_| "CUDA".into())),
+            ("cold_cache", word(buffers.cold_cache, "true")),
+            ("huge_pages", huge_pages.map(str::to_owned)),
+            ("session", word(self.options.launch.session, "true")),
+            ("accelerator", word(self.placement.is_some(), "CUDA")),
             ("buffers", self.placement.map(Placement::words)),
         ];
-        let own = self
-            .setup
-            .settings
-            .iter()
-            .map(|(name, value)| (*name, Some(value.clone())));
-        settings
-            .into_iter()
-            .chain(own)
-            .filter_map(|(name, value)| Some((name.to_owned(), value?)))
-            .collect()
+        let given = |(name, value): (&str, Option<String>)| Some((name.to_owned(), value?));
+        let shared = settings.into_iter().filter_map(given);
+        shared.chain(self.setup.settings.clone()).collect()
     }
 
-    fn warn(&mut self, cause: &str, message: String) {
-        if !self
-            .warnings
-            .iter()
-            .any(|warning| warning.message == message)
-        {
-            self.warnings.push(Warning::new(cause, message));
-        }
+    fn warn(&mut self, cause: Cause, message: String) {
+        self.setup.warnings.push(Warning::of(cause, message));
     }
 }

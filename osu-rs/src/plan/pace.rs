@@ -25,50 +25,50 @@ const SOAK_BATCH: Duration = Duration::from_millis(50);
 
 impl Plan<'_> {
     pub fn schedule(&self, size: usize, window: usize) -> Schedule {
-        let options = &self.options;
+        let pace = &self.options.pace;
         let (iterations, mut warmup) = self.spec.class.counts(size);
-        if options.in_suite {
+        if pace.in_suite {
             warmup = (SUITE_WARMUP_BYTES / size.saturating_mul(window).max(1))
                 .clamp(1, warmup as usize) as u32;
         }
         let goal = self.goal();
         let default = match goal {
             None => iterations.into(),
-            Some(_) if options.samples => self.most_raw_samples(),
+            Some(_) if self.options.sampling.keeps_samples => self.most_raw_samples(),
             Some(_) => u64::MAX,
         };
         Schedule {
-            warmup: options.warmup.unwrap_or(warmup).into(),
-            iterations: options.iterations.map_or(default, u64::from),
+            warmup: pace.warmup.unwrap_or(warmup).into(),
+            iterations: pace.iterations.map_or(default, u64::from),
             goal,
-            longest_batch: options.duration.map(|_| SOAK_BATCH),
+            longest_batch: pace.duration.map(|_| SOAK_BATCH),
         }
     }
 
     fn goal(&self) -> Option<Goal> {
-        let options = &self.options;
+        let pace = &self.options.pace;
         // What a soak run gives each row, which bounds the size of its record.
-        let share = options
+        let share = pace
             .duration
             .map_or(Duration::ZERO, |duration| duration / SOAK_ROWS);
-        let min_time = if options.in_suite {
+        let min_time = if pace.in_suite {
             share.max(SUITE_MIN_TIME)
         } else {
             share
         };
-        let (precision, max_time) = match (options.precision, options.max_time) {
+        let (precision, max_time) = match (pace.precision, pace.max_time) {
             (Some(precision), time) => {
                 (Some(precision), time.unwrap_or(DEFAULT_MAX_TIME.max(share)))
             }
-            (None, None) if options.iterations.is_some() => return None,
-            (None, time) if options.in_suite => (
+            (None, None) if pace.iterations.is_some() => return None,
+            (None, time) if pace.in_suite => (
                 Some(SUITE_PRECISION),
                 time.unwrap_or(SUITE_MAX_TIME.max(share)),
             ),
             (None, Some(time)) => (None, time),
             (None, None) => {
                 let rows: usize = self.sweeps.iter().map(|sweep| sweep.sizes.len()).sum();
-                let time = options.duration? / SOAK_ROUNDS / rows.max(1) as u32;
+                let time = pace.duration? / SOAK_ROUNDS / rows.max(1) as u32;
                 (
                     None,
                     time.clamp(SOAK_ROW_TIME[0], SOAK_ROW_TIME[1]).max(share),
@@ -83,6 +83,6 @@ impl Plan<'_> {
     }
 
     pub(super) fn most_raw_samples(&self) -> u64 {
-        MOST_RAW_SAMPLES / u64::from(self.comm.size)
+        MOST_RAW_SAMPLES / u64::from(self.site.comm.size())
     }
 }

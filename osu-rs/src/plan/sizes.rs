@@ -1,10 +1,12 @@
 //! The rows of a table, within the limits of memory and of MPI's counts.
 
+use osu_model::{cause, words};
+
 use super::{Plan, Sweep};
-use crate::benchmarks::{Flags, Sizes};
+use crate::benchmarks::Sizes;
+use crate::options::Flags;
 use crate::sys::{MAX_COUNT, has_call};
 
-const DEFAULT_MEM_LIMIT: usize = 512 << 20;
 const LOWEST_MEM_LIMIT: usize = 1 << 20;
 
 impl Plan<'_> {
@@ -12,18 +14,32 @@ impl Plan<'_> {
         let mut sizes = match self.spec.sizes {
             Sizes::Absent => vec![0],
             Sizes::OneElement => vec![sweep.datatype.bytes()],
-            Sizes::Model => self
-                .setup
-                .replay
-                .iter()
-                .map(|replay| replay.bytes())
-                .collect(),
+            Sizes::Own => Vec::from_iter(self.setup.own_size),
             Sizes::Doubling | Sizes::FromZero => self.doubling(sweep)?,
         };
         self.apply_mem_limit(sweep, &mut sizes)?;
         sizes
             .iter()
             .try_for_each(|size| self.check_counts(sweep, *size))?;
+        let is_empty = |size: &&usize| self.is_empty_call(&self.case(sweep, **size));
+        let empty: Vec<_> = sizes
+            .iter()
+            .filter(is_empty)
+            .map(usize::to_string)
+            .collect();
+        if !empty.is_empty() {
+            let message = format!(
+                "{} moves no data at {} bytes of {}, which are too few for {}; those rows time an empty call",
+                self.spec.entry.name,
+                words::some_of(empty, 12),
+                sweep.datatype.name(),
+                match self.derived {
+                    Some(_) => "one stride of -D",
+                    None => "one element for each rank",
+                },
+            );
+            self.warn(cause::EMPTY_CALL, message);
+        }
         Ok(sizes)
     }
 
@@ -35,58 +51,72 @@ impl Plan<'_> {
                 "{size} bytes of {type_name} need a count or displacement of {number}, above the limit of {MAX_COUNT}{remedy}"
             ))
         };
-        match self.benchmark.beyond_int(&case) {
-            _ if self.setup.derived.is_some() && case.count > MAX_COUNT => {
+        match self.setup.workload.beyond_int(&case) {
+            _ if self.derived.is_some() && case.count > MAX_COUNT => {
                 too_large(case.count, " for -D".into())
             }
             Some((number, call)) if !has_call(&call) => too_large(
                 number,
                 format!(
-                    ", and {} has no {call}; lower -m, or choose a wider type with -T",
-                    self.site.library
+                    ", and {} has no {call}; lower -m{}",
+                    self.site.library,
+                    if self.spec.takes(Flags::TYPE) {
+                        ", or choose a wider type with -T"
+                    } else {
+                        ""
+                    },
                 ),
             ),
             _ => Ok(()),
         }
     }
 
+    /// The ends of `-m`, and the sizes that double from one to the other.
+    pub(super) fn asked_sizes(&self) -> ([usize; 2], impl Iterator<Item = usize> + use<>) {
+        let [min, max] = self.options.sweep.sizes;
+        let [min, max] = [min.unwrap_or(1), max.unwrap_or(self.spec.class.max_size)];
+        let doubling = std::iter::successors(Some(min.max(1)), |size| Some(size * 2));
+        ([min, max], doubling.take_while(move |size| *size <= max))
+    }
+
     fn doubling(&mut self, sweep: &Sweep) -> Result<Vec<usize>, String> {
-        let range = self.options.message_size.unwrap_or_default();
-        let min = range.min.unwrap_or(1);
-        let max = range.max.unwrap_or(self.spec.class.max_size);
+        let ([min, max], doubling) = self.asked_sizes();
+        let starts_at_zero = self.spec.sizes == Sizes::FromZero;
+        if min > max {
+            return Err(match self.options.sweep.sizes {
+                [_, None] => format!(
+                    "-m starts at {min} bytes, above the default maximum of {max}; give MIN:MAX"
+                ),
+                _ if starts_at_zero => {
+                    "-m 0 has no size, since sizes start at 1 byte; for empty messages, use -m 0:0"
+                        .into()
+                }
+                _ => "-m 0 has no size, since sizes start at 1 byte".into(),
+            });
+        }
         let (mut element, mut type_name) =
             (sweep.datatype.bytes(), sweep.datatype.name().to_owned());
-        if self.spec.takes(Flags::PARTITIONS) {
-            let parts = self.options.partitions();
+        if let Some(parts) = self.setup.partitions {
             (element, type_name) = (
                 element * parts as usize,
                 format!("{parts}-partition message of {type_name}"),
             );
         }
-        let doubling = std::iter::successors(Some(min.max(1)), |size| Some(size * 2));
-        let asked: Vec<usize> = doubling
-            .take_while(|size| *size <= max)
-            .filter(|size| *size >= element)
-            .collect();
+        let asked: Vec<usize> = doubling.filter(|size| *size >= element).collect();
         if let Some(odd) = asked.iter().find(|size| *size % element != 0) {
             let sent = odd - odd % element;
             self.warn(
-                "rounded_size",
+                cause::ROUNDED_SIZE,
                 format!(
                     "{odd} bytes are no whole number of {type_name}; its row shows the {sent} sent"
                 ),
             );
         }
-        let empty = (min == 0 && self.spec.sizes == Sizes::FromZero).then_some(0);
+        let empty = (min == 0 && starts_at_zero).then_some(0);
         let sizes: Vec<usize> = empty
             .into_iter()
             .chain(asked.iter().map(|size| size - size % element))
             .collect();
-        if min > max {
-            return Err(format!(
-                "-m starts at {min} bytes, above the default maximum of {max}; give MIN:MAX"
-            ));
-        }
         if sizes.is_empty() {
             return Err(format!(
                 "-m {min}:{max} has no size that holds one {type_name} of {element} bytes"
@@ -99,17 +129,19 @@ impl Plan<'_> {
         if !self.spec.takes(Flags::MEM_LIMIT) {
             return Ok(());
         }
-        let asked = self.options.mem_limit.unwrap_or(DEFAULT_MEM_LIMIT);
+        let asked = self.options.sweep.mem_limit;
         let limit = asked.max(LOWEST_MEM_LIMIT);
         if asked < limit {
             self.warn(
-                "mem_limit",
+                cause::MEM_LIMIT,
                 format!("-M {asked} is below the lowest limit, so {limit} applies"),
             );
         }
         let fitting = sizes.partition_point(|size| {
             let case = self.case(sweep, *size);
-            case.span().saturating_mul(self.benchmark.blocks(&case)) <= limit
+            case.span()
+                .saturating_mul(self.setup.workload.blocks(&case))
+                <= limit
         });
         if let Some(size) = sizes.get(fitting) {
             let message = format!(
@@ -118,7 +150,7 @@ impl Plan<'_> {
             if fitting == 0 {
                 return Err(message);
             }
-            self.warn("mem_limit", message);
+            self.warn(cause::MEM_LIMIT, message);
         }
         sizes.truncate(fitting);
         Ok(())

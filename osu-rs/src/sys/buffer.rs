@@ -6,6 +6,7 @@ use std::cell::Cell;
 use std::io;
 use std::ops::Range;
 use std::rc::Rc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use memmap2::{Advice, MmapMut, MmapOptions};
 
@@ -29,52 +30,73 @@ pub fn page_size() -> usize {
     size.ok().flatten().map_or(4096, |size| size as usize)
 }
 
+thread_local! {
+    static IS_LENDING: Cell<bool> = const { Cell::new(false) };
+}
+static LENDING_THREADS: AtomicUsize = AtomicUsize::new(0);
+
+/// Runs `work`, which holds a reference to a buffer's bytes. Until it returns, its thread can
+/// neither get another nor hand any buffer to MPI.
+pub(super) fn lend<T>(work: impl FnOnce() -> T) -> T {
+    assert!(!IS_LENDING.replace(true), "memory lent twice");
+    LENDING_THREADS.fetch_add(1, Relaxed);
+    let result = work();
+    LENDING_THREADS.fetch_sub(1, Relaxed);
+    IS_LENDING.set(false);
+    result
+}
+
+#[inline(always)]
+pub(super) fn assert_not_lent() {
+    assert!(!IS_LENDING.get(), "memory given to MPI while it is lent");
+}
+
+/// Whether this process is filling or checking a buffer right now.
+pub fn is_working_on_memory() -> bool {
+    LENDING_THREADS.load(Relaxed) > 0
+}
+
 /// Page-aligned memory that nothing has written yet when it is made.
 pub struct Mapping {
     start: *mut u8,
     len: usize,
-    /// How many sets of requests may be using it right now.
+    /// How many requests, windows and threads may be using it right now.
     transfers: Cell<usize>,
     backing: Backing,
 }
 
 enum Backing {
-    Host { _memory: MmapMut },
+    Host { memory: MmapMut },
     Gpu(Allocation),
 }
 
 impl Mapping {
     pub fn new(len: usize, pages: Pages) -> io::Result<Rc<Self>> {
         let mut options = MmapOptions::new();
-        let (mut memory, alignment) = match pages {
+        let whole = |page: usize| len.max(1).next_multiple_of(page);
+        let (mut memory, skipped) = match pages {
             Pages::Gpu(memory) => {
                 let allocation = Allocation::new(len, memory).map_err(io::Error::other)?;
-                return Ok(Self::at(
-                    allocation.address(),
-                    len,
-                    Backing::Gpu(allocation),
-                ));
+                let start = allocation.address();
+                return Ok(Self::at(start, len, Backing::Gpu(allocation)));
             }
-            Pages::Default => (options.len(len.max(1)).map_anon()?, 1),
-            Pages::Reserved(huge) => (
-                options
-                    .len(len.max(1).next_multiple_of(huge))
-                    .huge(None)
-                    .map_anon()?,
-                1,
-            ),
+            Pages::Default => {
+                // Laid out like OMB's `posix_memalign`. The kernel would align an exact mapping
+                // for transparent huge pages, and give it more of them than OMB's buffer gets.
+                let page = page_size();
+                (options.len(whole(page) + 2 * page).map_anon()?, page)
+            }
+            Pages::Reserved(huge) => (options.len(whole(huge)).huge(None).map_anon()?, 0),
             Pages::Transparent(huge) => {
                 // Only aligned stretches get huge pages, so map one more and start inside it.
-                let memory = options
-                    .len(len.max(1).next_multiple_of(huge) + huge)
-                    .map_anon()?;
+                let memory = options.len(whole(huge) + huge).map_anon()?;
                 memory.advise(Advice::HugePage)?;
-                (memory, huge)
+                let start = memory.as_ptr().addr();
+                (memory, start.next_multiple_of(huge) - start)
             }
         };
-        let skipped = memory.as_ptr().addr().next_multiple_of(alignment) - memory.as_ptr().addr();
-        let start = memory[skipped..].as_mut_ptr();
-        Ok(Self::at(start, len, Backing::Host { _memory: memory }))
+        let start = memory[skipped..][..len].as_mut_ptr();
+        Ok(Self::at(start, len, Backing::Host { memory }))
     }
 
     fn at(start: *mut u8, len: usize, backing: Backing) -> Rc<Self> {
@@ -90,23 +112,30 @@ impl Mapping {
         self.len
     }
 
-    /// Hands out part of the memory. `Send` keeps mappings and messages, which could reach the
-    /// same bytes, out of the closure.
-    pub fn with_bytes<T>(
-        &self,
-        range: Range<usize>,
-        work: impl FnOnce(&mut [u8]) -> T + Send,
-    ) -> T {
+    /// Faults the first page in, and fails where a write would end the process with SIGBUS: a
+    /// cgroup's limit on reserved huge pages applies only now. Kernels before 5.14 cannot do it.
+    pub fn try_first_page(&self) -> io::Result<()> {
+        match &self.backing {
+            Backing::Host { memory } => memory.advise_range(Advice::PopulateWrite, 0, 1),
+            Backing::Gpu(_) => Ok(()),
+        }
+    }
+
+    /// Hands out part of the memory.
+    pub fn with_bytes<T>(&self, range: Range<usize>, work: impl FnOnce(&mut [u8]) -> T) -> T {
         assert!(
             range.start <= range.end && range.end <= self.len,
             "range outside the mapping"
         );
         assert_eq!(self.transfers.get(), 0, "memory touched during a transfer");
-        if let Backing::Gpu(allocation) = &self.backing {
-            return allocation.with_copy(range.start, range.len(), work);
-        }
-        // SAFETY: the range lies in the mapping, MPI is not using it, and `work` cannot alias it.
-        work(unsafe { std::slice::from_raw_parts_mut(self.start.add(range.start), range.len()) })
+        lend(|| match &self.backing {
+            Backing::Gpu(allocation) => allocation.with_copy(range.start, range.len(), work),
+            // SAFETY: the range lies in the mapping, MPI is not using it, and `lend` keeps `work`
+            // from reaching it in any other way.
+            Backing::Host { .. } => work(unsafe {
+                std::slice::from_raw_parts_mut(self.start.add(range.start), range.len())
+            }),
+        })
     }
 }
 
@@ -151,35 +180,73 @@ impl Buffer {
     #[inline]
     pub fn slide_to(&self, offset: usize) {
         assert!(offset <= self.room(), "buffer slid off its mapping");
+        assert_eq!(
+            self.0.mapping.transfers.get(),
+            0,
+            "buffer slid in a transfer"
+        );
         self.0.start.set(self.0.mapping.start.wrapping_add(offset));
     }
 
     /// As [`Mapping::with_bytes`], counting from the start of the buffer.
-    pub fn with_bytes<T>(
-        &self,
-        range: Range<usize>,
-        work: impl FnOnce(&mut [u8]) -> T + Send,
-    ) -> T {
+    pub fn with_bytes<T>(&self, range: Range<usize>, work: impl FnOnce(&mut [u8]) -> T) -> T {
         assert!(range.end <= self.0.len, "range outside the buffer");
-        let offset = self.start().addr() - self.0.mapping.start.addr();
+        let offset = self.0.start.get().addr() - self.0.mapping.start.addr();
         self.0
             .mapping
             .with_bytes(offset + range.start..offset + range.end, work)
     }
 
+    pub(super) fn is(&self, other: &Self) -> bool {
+        Rc::ptr_eq(&self.0, &other.0)
+    }
+
+    /// The address to give to MPI.
     #[inline(always)]
     pub(super) fn start(&self) -> *mut u8 {
+        assert_not_lent();
         self.0.start.get()
     }
 
     /// Keeps Rust away from the memory until [`end_transfer`](Self::end_transfer).
     #[inline(always)]
     pub(super) fn begin_transfer(&self) {
+        assert_not_lent();
         self.0.mapping.transfers.update(|count| count + 1);
     }
 
     #[inline(always)]
     pub(super) fn end_transfer(&self) {
         self.0.mapping.transfers.update(|count| count - 1);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn buffer() -> Buffer {
+        Buffer::new(&Mapping::new(8, Pages::Default).unwrap(), 8)
+    }
+
+    #[test]
+    #[should_panic(expected = "lent twice")]
+    fn bytes_are_never_lent_twice() {
+        let buffer = buffer();
+        buffer.with_bytes(0..8, |_| buffer.with_bytes(0..8, |_| ()));
+    }
+
+    #[test]
+    #[should_panic(expected = "while it is lent")]
+    fn lent_bytes_never_reach_mpi() {
+        let buffer = buffer();
+        buffer.with_bytes(0..8, |_| buffer.start());
+    }
+
+    #[test]
+    fn default_buffers_are_not_aligned_for_huge_pages() {
+        let mappings = [(); 8].map(|()| Mapping::new(4 << 20, Pages::Default).unwrap());
+        let is_aligned = |mapping: &&Rc<Mapping>| mapping.start.addr().is_multiple_of(2 << 20);
+        assert!(mappings.iter().filter(is_aligned).count() <= 2);
     }
 }

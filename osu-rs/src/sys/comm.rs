@@ -1,20 +1,24 @@
 //! The communicator that is measured, and blocking calls on it.
 
 use std::ffi::c_int;
+use std::marker::PhantomData;
+use std::mem::MaybeUninit;
 
 use mpi::ffi::{self, MPI_Comm};
 use mpi::raw::AsRaw;
 use mpi::topology::Communicator;
 
 use super::optional::call_counted;
-use super::{Message, OSU_IN_PLACE, Runtime, succeed};
+use super::{Message, OSU_IN_PLACE, Runtime, has_threads, succeed};
 
 /// A communicator that lasts as long as the job, with its rank and size looked up once.
 #[derive(Clone, Copy)]
 pub struct Comm {
     pub(super) raw: MPI_Comm,
-    pub rank: u32,
-    pub size: u32,
+    rank: u32,
+    size: u32,
+    /// Other threads get a [`Line`]. In MPICH the handle alone would be a sendable number.
+    stays_in_thread: PhantomData<*const ()>,
 }
 
 impl Comm {
@@ -23,7 +27,18 @@ impl Comm {
             raw: world.as_raw(),
             rank: world.rank() as u32,
             size: world.size() as u32,
+            stays_in_thread: PhantomData,
         }
+    }
+
+    #[inline(always)]
+    pub fn rank(&self) -> u32 {
+        self.rank
+    }
+
+    #[inline(always)]
+    pub fn size(&self) -> u32 {
+        self.size
     }
 
     #[inline(always)]
@@ -90,6 +105,20 @@ impl Comm {
             ));
         }
     }
+
+    /// Receives a message with any tag, and gives that tag.
+    pub fn receive_any(&self, message: &Message, from: u32) -> c_int {
+        let (at, element, from) = (message.address(), message.element.raw, from as c_int);
+        let mut status = MaybeUninit::<ffi::MPI_Status>::zeroed();
+        // SAFETY: as in `receive`; a status is numbers only, so zeroes are a valid one.
+        unsafe {
+            let (tag, written) = (ffi::RSMPI_ANY_TAG, status.as_mut_ptr());
+            call_counted!(MPI_Recv, message.count, |n| (
+                at, n, element, from, tag, self.raw, written
+            ));
+            status.assume_init().MPI_TAG
+        }
+    }
 }
 
 /// What another thread needs to exchange a pair of messages.
@@ -104,19 +133,18 @@ pub struct Line<'a> {
 unsafe impl Send for Line<'_> {}
 
 impl Line<'_> {
-    /// Hands `work` a line for each outgoing and incoming message. `Send` keeps the buffers
-    /// themselves out of it. MPI must have been started for threads.
-    pub fn lend(comm: Comm, pairs: &[[Message; 2]], work: impl FnOnce(Vec<Line>) + Send) {
-        work(
-            pairs
-                .iter()
-                .map(|[outgoing, incoming]| Line {
-                    comm,
-                    outgoing,
-                    incoming,
-                })
-                .collect(),
-        );
+    /// Hands `work` a line for each outgoing and incoming message.
+    pub fn lend(comm: Comm, pairs: &[[Message; 2]], work: impl FnOnce(Vec<Line>)) {
+        assert!(has_threads(), "MPI was not started for threads");
+        let buffers = || pairs.iter().flatten().map(|message| &message.buffer);
+        let line = |[outgoing, incoming]: [_; 2]| Line {
+            comm,
+            outgoing,
+            incoming,
+        };
+        buffers().for_each(|buffer| buffer.begin_transfer());
+        work(pairs.iter().map(|pair| line(pair.each_ref())).collect());
+        buffers().for_each(|buffer| buffer.end_transfer());
     }
 
     pub fn barrier(&self) {

@@ -90,6 +90,8 @@ impl Type {
             Self::of(datatype).raw,
             derived.reach(count) * datatype.bytes(),
         );
+        let overlaps = matches!(derived, Derived::Vector { stride, block } if block > stride);
+        assert!(!overlaps, "a vector's blocks overlap");
         // SAFETY: the arrays hold as many numbers as is said, and each call writes one handle.
         let mut owner = unsafe {
             match derived {

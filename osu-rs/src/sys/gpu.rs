@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use cudarc::driver::result::{self as driver, DriverError};
 use cudarc::driver::sys::{self as cuda, CUcontext, CUdevice, CUdeviceptr, CUresult};
 
-use super::optional::Symbol;
+use super::optional::{Symbol, call_symbol};
 
 /// `CU_DEVICE_CPU`: the host, as the place that managed pages move to.
 const HOST: CUdevice = -1;
@@ -50,11 +50,18 @@ impl Memory {
 
 /// What the library says, once MPI has started; `None` if it has no way to say.
 pub fn mpi_takes_gpu_memory() -> Option<bool> {
+    /// MPICH's `MPIX_GPU_SUPPORT_CUDA`.
+    const CUDA: c_int = 0;
+    // In MPICH 3.4 and its descendants, Cray's among them, the other call aborts.
+    if let Some(query) = Symbol::find("MPIX_GPU_query_support") {
+        let mut answer: c_int = 0;
+        // SAFETY: it takes a kind of GPU and writes one int.
+        let code = unsafe { call_symbol!(query, CUDA, &raw mut answer) };
+        return Some(code == 0 && answer != 0);
+    }
     let query = Symbol::find("MPIX_Query_cuda_support")?;
-    // SAFETY: in Open MPI and MPICH alike, it takes nothing and gives an int.
-    let query =
-        unsafe { std::mem::transmute::<*mut std::ffi::c_void, extern "C" fn() -> c_int>(query.0) };
-    Some(query() != 0)
+    // SAFETY: it takes nothing and gives an int.
+    Some(unsafe { call_symbol!(query,) } != 0)
 }
 
 /// The one GPU of this process, and the address of its primary context, which is never released.

@@ -40,7 +40,7 @@ impl Message {
     }
 
     /// Hands out the message's memory.
-    pub fn with_bytes<T>(&self, work: impl FnOnce(&mut [u8]) -> T + Send) -> T {
+    pub fn with_bytes<T>(&self, work: impl FnOnce(&mut [u8]) -> T) -> T {
         self.buffer
             .with_bytes(self.offset..self.offset + self.bytes(), work)
     }

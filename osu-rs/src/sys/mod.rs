@@ -20,18 +20,18 @@ mod runtime;
 
 use std::ffi::{c_int, c_void};
 
-pub use buffer::{Buffer, Mapping, Pages, page_size};
+pub use buffer::{Buffer, Mapping, Pages, is_working_on_memory, page_size};
 pub use comm::{Comm, Line};
 pub use datatype::Type;
 pub use events::open_counter;
 pub use gpu::{Gpu, Memory, mpi_takes_gpu_memory};
 pub use graph::{Graph, grid_extents};
 pub use message::{MAX_COUNT, Message};
-pub use one_sided::{Exposure, Lock, RemoteWindow};
+pub use one_sided::{Exposure, Lock, Operation, Origin, RemoteWindow, WindowKind};
 pub use optional::has_call;
 pub use process::{Sleeper, abort_job, exit_now, is_ignored, now, stdout_was_closed};
-pub use requests::{Partitioned, Request, Window};
-pub use runtime::{Runtime, has_sessions};
+pub use requests::{Partitioned, Pending, Request, Window};
+pub use runtime::{Runtime, ThreadLevel, has_sessions, has_threads, thread_level};
 
 unsafe extern "C" {
     safe static OSU_IN_PLACE: *mut c_void;

@@ -49,6 +49,14 @@ unsafe fn bind(
     }
 }
 
+/// An operation that is under way. Its request stays inside it, beside the arguments that MPI
+/// may still read.
+pub trait Pending {
+    /// Lets the library make progress.
+    fn test(&mut self);
+    fn wait(&mut self);
+}
+
 /// One operation that is begun and completed apart.
 pub struct Request {
     pub(super) raw: MPI_Request,
@@ -73,7 +81,7 @@ impl Request {
         request
     }
 
-    /// Closes the memory to Rust until [`wait`](Self::wait).
+    /// Closes the memory to Rust until [`Pending::wait`].
     #[inline(always)]
     pub(super) fn activate(&mut self) {
         assert!(!self.active, "request begun twice");
@@ -89,9 +97,14 @@ impl Request {
         succeed("MPI_Start", unsafe { ffi::MPI_Start(&mut self.raw) });
     }
 
-    /// Lets the library make progress.
+    pub(super) fn is_active(&self) -> bool {
+        self.active
+    }
+}
+
+impl Pending for Request {
     #[inline(always)]
-    pub fn test(&mut self) {
+    fn test(&mut self) {
         let mut done = 0;
         // SAFETY: the request is valid or null.
         let code = unsafe { ffi::MPI_Test(&mut self.raw, &mut done, ffi::RSMPI_STATUS_IGNORE) };
@@ -99,7 +112,7 @@ impl Request {
     }
 
     #[inline(always)]
-    pub fn wait(&mut self) {
+    fn wait(&mut self) {
         assert!(self.active, "request not begun");
         // SAFETY: the request is valid or null.
         succeed("MPI_Wait", unsafe {
@@ -159,9 +172,9 @@ impl Partitioned {
         }
     }
 
-    /// Begins to move the whole message, and gives the request to wait for.
+    /// Begins to move the whole message.
     #[inline(always)]
-    pub fn begin(&mut self) -> &mut Request {
+    pub fn begin(&mut self) -> &mut Self {
         self.request.start();
         for part in 0..self.to_mark {
             // SAFETY: the request is an active partitioned send with this part.
@@ -169,7 +182,19 @@ impl Partitioned {
                 call_symbol!(self.mark_ready, part, self.request.raw)
             });
         }
-        &mut self.request
+        self
+    }
+}
+
+impl Pending for Partitioned {
+    #[inline(always)]
+    fn test(&mut self) {
+        self.request.test();
+    }
+
+    #[inline(always)]
+    fn wait(&mut self) {
+        self.request.wait();
     }
 }
 
@@ -186,13 +211,13 @@ pub struct Window<const SENDS: bool, const PERSISTENT: bool> {
 impl<const SENDS: bool, const PERSISTENT: bool> Window<SENDS, PERSISTENT> {
     /// The messages may overlap: OMB receives a whole window into one place.
     pub fn new(comm: Comm, messages: Vec<(Message, u32)>, tag: c_int) -> Self {
-        let shape =
-            |message: &Message| (message.buffer.start(), message.count, message.element.raw);
         let (first, _) = messages.first().expect("a window has a message");
+        let is_alike = |(message, _): &(Message, u32)| {
+            message.buffer.is(&first.buffer)
+                && (message.count, message.element.raw) == (first.count, first.element.raw)
+        };
         assert!(
-            messages
-                .iter()
-                .all(|(message, _)| shape(message) == shape(first)),
+            messages.iter().all(is_alike),
             "a window's messages differ in more than their place"
         );
         assert!(

@@ -1,10 +1,10 @@
 //! Starting and ending MPI, as a whole or as a session.
 
 use std::ffi::c_int;
+use std::ptr::null_mut;
 use std::rc::Rc;
+use std::sync::OnceLock;
 
-use mpi::Threading;
-use mpi::environment::Universe;
 use mpi::ffi::{self, MPI_Comm};
 use mpi::raw::FromRaw;
 use mpi::topology::SimpleCommunicator;
@@ -12,9 +12,43 @@ use mpi::topology::SimpleCommunicator;
 use super::succeed;
 
 unsafe extern "C" {
+    safe static OSU_THREAD_LEVELS: [c_int; 4];
     safe fn osu_has_sessions() -> c_int;
-    fn osu_session_open(threads: *mut c_int, comm: *mut MPI_Comm) -> c_int;
+    fn osu_session_open(level: *mut c_int, comm: *mut MPI_Comm) -> c_int;
     fn osu_session_close() -> c_int;
+}
+
+/// How freely threads may call MPI, in the order of `OSU_THREAD_LEVELS`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ThreadLevel {
+    Single,
+    Funneled,
+    Serialized,
+    Multiple,
+}
+
+impl ThreadLevel {
+    const ALL: [Self; 4] = [
+        Self::Single,
+        Self::Funneled,
+        Self::Serialized,
+        Self::Multiple,
+    ];
+
+    pub fn name(self) -> &'static str {
+        ["single", "funneled", "serialized", "multiple"][self as usize]
+    }
+}
+
+static GRANTED: OnceLock<Option<ThreadLevel>> = OnceLock::new();
+
+/// What MPI granted when it started, if it says.
+pub fn thread_level() -> Option<ThreadLevel> {
+    *GRANTED.get()?
+}
+
+pub fn has_threads() -> bool {
+    thread_level() == Some(ThreadLevel::Multiple)
 }
 
 pub fn has_sessions() -> bool {
@@ -25,55 +59,58 @@ pub fn has_sessions() -> bool {
 pub struct Runtime {
     /// All ranks. It comes first, so that it is freed before MPI ends.
     pub world: Rc<SimpleCommunicator>,
-    /// Whether several threads may call MPI at once.
-    pub has_threads: bool,
     _model: Model,
 }
 
 enum Model {
-    World { _universe: Universe },
+    World,
     Session,
 }
 
 impl Runtime {
-    /// Call it once. A library without sessions starts as a whole, so that its ranks can say so.
-    pub fn start(wants_session: bool, wants_threads: bool) -> Self {
-        if wants_session && has_sessions() {
-            let mut threads = c_int::from(wants_threads);
-            // SAFETY: the call writes a new communicator, which nothing else owns.
+    /// Without a `level` the library chooses one, by its own variables. A library without
+    /// sessions starts as a whole, so that its ranks can say so.
+    pub fn start(wants_session: bool, level: Option<ThreadLevel>) -> Self {
+        assert!(GRANTED.get().is_none(), "MPI is started once");
+        let (world, granted, _model) = if wants_session && has_sessions() {
+            let mut index = level.map_or(-1, |level| level as c_int);
+            // SAFETY: the call writes a number and a new communicator, which nothing else owns.
             let world = unsafe {
                 let mut raw = ffi::RSMPI_COMM_NULL;
-                succeed("MPI_Session_init", osu_session_open(&mut threads, &mut raw));
+                succeed("MPI_Session_init", osu_session_open(&mut index, &mut raw));
                 SimpleCommunicator::from_raw(raw)
             };
-            return Self {
-                world: Rc::new(world),
-                has_threads: threads != 0,
-                _model: Model::Session,
-            };
-        }
-        let level = if wants_threads {
-            Threading::Multiple
+            (world, usize::try_from(index).ok(), Model::Session)
         } else {
-            Threading::Single
+            let mut raw = 0;
+            // SAFETY: MPI has not been started, and each call writes at most one number.
+            unsafe {
+                let code = match level.map(|level| OSU_THREAD_LEVELS[level as usize]) {
+                    None => ffi::MPI_Init(null_mut(), null_mut()),
+                    Some(level) => ffi::MPI_Init_thread(null_mut(), null_mut(), level, &mut raw),
+                };
+                succeed("MPI_Init", code);
+                succeed("MPI_Query_thread", ffi::MPI_Query_thread(&mut raw));
+            }
+            let index = OSU_THREAD_LEVELS.iter().position(|level| *level == raw);
+            (SimpleCommunicator::world(), index, Model::World)
         };
-        let (universe, granted) =
-            mpi::initialize_with_threading(level).expect("MPI is started once");
+        GRANTED.get_or_init(|| granted.map(|index| ThreadLevel::ALL[index]));
         Self {
-            world: Rc::new(universe.world()),
-            has_threads: granted == Threading::Multiple,
-            _model: Model::World {
-                _universe: universe,
-            },
+            world: Rc::new(world),
+            _model,
         }
     }
 }
 
 impl Drop for Model {
     fn drop(&mut self) {
-        if matches!(self, Self::Session) {
-            // SAFETY: the session is open, and its communicator has been freed.
-            succeed("MPI_Session_finalize", unsafe { osu_session_close() });
+        // SAFETY: MPI was started in this way, and a session's communicator has been freed.
+        unsafe {
+            match self {
+                Self::World => succeed("MPI_Finalize", ffi::MPI_Finalize()),
+                Self::Session => succeed("MPI_Session_finalize", osu_session_close()),
+            }
         }
     }
 }

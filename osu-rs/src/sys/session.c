@@ -18,26 +18,27 @@ int osu_has_sessions(void)
     return MPI_Session_init != 0;
 }
 
-/* `threads` says whether MPI_THREAD_MULTIPLE is wanted, and then whether it was granted. */
-int osu_session_open(int *threads, MPI_Comm *comm)
+/* `level` is the thread level that is wanted, and then the one that was granted: an index into
+ * `levels`, or -1 for none. A library that does not say is taken to grant what was wanted. */
+int osu_session_open(int *level, MPI_Comm *comm)
 {
-    static const char key[] = "thread_level", multiple[] = "MPI_THREAD_MULTIPLE";
-    char level[32] = "";
+    static const char *const levels[] = {"MPI_THREAD_SINGLE", "MPI_THREAD_FUNNELED",
+                                         "MPI_THREAD_SERIALIZED", "MPI_THREAD_MULTIPLE"};
+    static const char key[] = "thread_level";
+    char granted[32] = "";
     int code, found;
     MPI_Group world;
     MPI_Info info = MPI_INFO_NULL;
 
-    if (*threads && ((code = MPI_Info_create(&info)) || (code = MPI_Info_set(info, key, multiple))))
+    if (*level >= 0 && ((code = MPI_Info_create(&info)) || (code = MPI_Info_set(info, key, levels[*level]))))
         return code;
-    if ((code = MPI_Session_init(info, MPI_ERRORS_ARE_FATAL, &session)))
+    if ((code = MPI_Session_init(info, MPI_ERRORS_ARE_FATAL, &session)) ||
+        (*level >= 0 && (code = MPI_Info_free(&info))) || (code = MPI_Session_get_info(session, &info)) ||
+        (code = MPI_Info_get(info, key, sizeof granted - 1, granted, &found)) || (code = MPI_Info_free(&info)))
         return code;
-    if (*threads) {
-        if ((code = MPI_Info_free(&info)) || (code = MPI_Session_get_info(session, &info)) ||
-            (code = MPI_Info_get(info, key, sizeof level - 1, level, &found)) ||
-            (code = MPI_Info_free(&info)))
-            return code;
-        *threads = !found || !strcmp(level, multiple);
-    }
+    if (found)
+        for (*level = 3; *level >= 0 && strcmp(granted, levels[*level]);)
+            --*level;
     if ((code = MPI_Group_from_session_pset(session, "mpi://WORLD", &world)) ||
         (code = MPI_Comm_create_from_group(world, "osu-rs", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, comm)))
         return code;
@@ -54,9 +55,9 @@ int osu_has_sessions(void)
     return 0;
 }
 
-int osu_session_open(int *threads, MPI_Comm *comm)
+int osu_session_open(int *level, MPI_Comm *comm)
 {
-    (void)threads, (void)comm;
+    (void)level, (void)comm;
     return MPI_ERR_OTHER;
 }
 

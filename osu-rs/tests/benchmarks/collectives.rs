@@ -79,10 +79,7 @@ fn each_makes_ombs_calls_and_validates_on_three_ranks() {
             _ => validated(&job),
         };
         let row = &record.rows[0];
-        let time = row
-            .metric("pure_comm_us")
-            .or(row.metric("latency_us"))
-            .unwrap();
+        let time = row.metrics["rank_max_us"];
         match bus_bytes(name) {
             Some(bytes) => assert_metrics(row, &[("bus_bandwidth_mb_s", bytes / time)]),
             None => assert_eq!(row.metric("bus_bandwidth_mb_s"), None),

@@ -3,7 +3,10 @@
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
-use crate::support::{Finished, Job, Record, osu, spy};
+use osu_model::library::Vendor;
+use test_needs::need;
+
+use crate::support::{Finished, Job, LIBRARY, Record, osu, spy};
 
 /// Under the name that is tried first, so that it also hides a real driver.
 static DRIVER: LazyLock<PathBuf> = LazyLock::new(|| spy::compile("cuda/libcuda.so", "cuda", ".c"));
@@ -176,4 +179,49 @@ fn flags_that_cannot_hold_on_a_gpu_are_refused() {
     ] {
         aware(arguments).run().refuses(2, &[phrase]);
     }
+}
+
+#[test]
+fn d_without_a_flag_takes_the_gpu_where_it_can_and_says_so_where_not() {
+    let flags = "latency -m 8:8 -i 1 -x 0 --output record D D";
+    let job = guarded(flags);
+    assert!(log(&job, 0).contains("Send 8 device"), "{job}");
+    let record = Record::parse(&job.read("record"));
+    assert_eq!(record.tables[0].settings["buffers"], "D D");
+    assert!(!job.stderr.contains("host memory"), "{job}");
+
+    let one_without = aware(flags).ranks(1).and_rank(flags);
+    for (job, reason) in [
+        (aware(flags).env("CUDA_AWARE", "0"), "not CUDA-aware"),
+        (one_without.through(r#"CUDA_GPUS=0 exec "$@""#), "rank 1"),
+        (osu(flags).env("CUDA_VISIBLE_DEVICES", ""), "CUDA driver"),
+    ] {
+        let job = job.ok();
+        job.warns(&["'D D' without -d: the buffers are in host memory", reason]);
+        let record = Record::parse(&job.read("record"));
+        assert_eq!(record.fact("buffers"), Some("H H"));
+        assert!(record.run.ranks[0].gpu.is_none() && !job.stdout.contains("CUDA"));
+    }
+}
+
+#[test]
+fn a_local_rank_that_all_ranks_share_does_not_outrank_the_launchers() {
+    let job = aware("latency -d cuda -m 8:8 -i 1 -x 0").env("LOCAL_RANK", "0");
+    let job = job.env("CUDA_LOG", ".").ok();
+    assert!(log(&job, 1).starts_with("open 1 before MPI_Init"), "{job}");
+}
+
+#[test]
+fn mpi_is_not_asked_about_cuda_when_the_answer_does_not_matter() {
+    for flags in ["--assume-cuda-aware", "H H"] {
+        let job = aware(&format!("latency -d cuda -m 8:8 -i 1 -x 0 {flags}"));
+        job.env("CUDA_FAULT", "ask").ok();
+    }
+}
+
+#[test]
+fn mpich_is_asked_by_the_call_that_does_not_abort() {
+    need!(that("MPICH", LIBRARY.vendor == Vendor::Mpich));
+    let job = aware("latency -d cuda -m 8:8 -i 1 -x 0");
+    job.env("CUDA_FAULT", "query").ok();
 }

@@ -9,7 +9,9 @@ use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::sync::LazyLock;
 
-use osu_model::record::{End, Line, LinkMap, Links, Row, Run, Skipped, Slow, Table};
+use osu_model::known_fault;
+use osu_model::library::Mpi;
+use osu_model::record::{End, Line, LinkMap, Links, Observed, Row, Run, Skipped, Slow, Table};
 use spy::Call;
 use tempfile::TempDir;
 #[allow(unused_imports)]
@@ -34,20 +36,16 @@ const TUNING: &[(&str, &str)] = &[
     ("PMIX_MCA_gds", "hash"),
     // Or mpirun waits two seconds after every failure.
     ("OMPI_MCA_odls_base_sigkill_timeout", "0"),
-    // MPICH 4.0's default algorithms fail with C OMB too: a persistent gather gives wrong data, a
-    // persistent scatter aborts, and a reduce crashes in place on a root other than 0.
-    ("MPIR_CVAR_IGATHER_INTRA_ALGORITHM", "tsp_tree"),
-    ("MPIR_CVAR_ISCATTER_INTRA_ALGORITHM", "tsp_tree"),
-    ("MPIR_CVAR_REDUCE_DEVICE_COLLECTIVE", "0"),
 ];
 
 pub fn mpirun() -> String {
     std::env::var("OSU_TEST_MPIRUN").unwrap_or_else(|_| "mpirun".into())
 }
 
+static HELLO: LazyLock<Run> = LazyLock::new(|| osu("hello").record().run);
 /// Whether the library has MPI 4's large counts, sessions and partitions.
-pub static IS_MPI_4: LazyLock<bool> =
-    LazyLock::new(|| osu("hello").record().run.library.standard.as_str() >= "4");
+pub static IS_MPI_4: LazyLock<bool> = LazyLock::new(|| HELLO.library.standard.as_str() >= "4");
+pub static LIBRARY: LazyLock<Mpi> = LazyLock::new(|| Mpi::identify(&HELLO.library.name));
 
 /// A job to launch. It runs in an empty folder of its own.
 pub struct Job {
@@ -174,6 +172,7 @@ impl Job {
             .envs(PERMISSIONS);
         if self.is_tuned {
             command.envs(TUNING.iter().copied());
+            command.envs(known_fault::ALL.iter().filter_map(|fault| fault.setting));
         }
         let output = turn::take(|| command.output().unwrap());
         let finished = Finished {
@@ -320,6 +319,7 @@ pub struct Record {
     pub run: Run,
     pub tables: Vec<Table>,
     pub rows: Vec<Row>,
+    pub observed: Vec<Observed>,
     pub warnings: Vec<osu_model::record::Warning>,
     pub skipped: Vec<Skipped>,
     pub map: Option<LinkMap>,
@@ -337,6 +337,7 @@ impl Record {
                 Line::Run(run) => record.run = *run,
                 Line::Table(table) => record.tables.push(table),
                 Line::Row(row) => record.rows.push(row),
+                Line::Observed(observed) => record.observed.push(observed),
                 Line::Warning(warning) => record.warnings.push(warning),
                 Line::Skipped(skipped) => record.skipped.push(skipped),
                 Line::LinkMap(map) => record.map = Some(map),
@@ -355,6 +356,16 @@ impl Record {
             .iter()
             .map(|table| table.benchmark.as_str())
             .collect()
+    }
+
+    /// What the library or the machine chose under this name.
+    pub fn fact(&self, name: &str) -> Option<&str> {
+        let mut lines = self.observed.iter();
+        lines.find_map(|line| Some(line.facts.get(name)?.as_str()))
+    }
+
+    pub fn has_warning(&self, cause: osu_model::cause::Cause) -> bool {
+        (self.warnings.iter()).any(|warning| warning.cause == cause.name)
     }
 
     /// One metric of every row.

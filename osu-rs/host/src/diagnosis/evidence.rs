@@ -1,5 +1,6 @@
 //! One row's figures and counters, in the terms that the rules use.
 
+use osu_model::cause::Cause;
 use osu_model::metric;
 use osu_model::record::{Counters, Rank, Row, Run, Table};
 
@@ -9,7 +10,7 @@ use crate::cpu_list;
 /// A cause that one row shows.
 #[derive(Debug)]
 pub struct Finding {
-    pub cause: &'static str,
+    pub cause: Cause,
     pub message: String,
     /// The wall time that it cost.
     pub lost_us: f64,

@@ -11,11 +11,12 @@ mod words;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use osu_model::cause::{self, Cause};
 use osu_model::metric;
 use osu_model::record::{Counters, Row, Run, Table, Warning};
 
 use evidence::{Evidence, Finding};
-pub use placement::placement;
+pub use placement::{crowded_threads, placement};
 
 /// Adds the whole job's counters to the row's metrics.
 pub fn summarize(run: &Run, row: &mut Row) {
@@ -52,7 +53,7 @@ const NOTABLE_JOB_LOSS_US: f64 = 2_000.0;
 /// Watches a job's rows, and keeps the worst size of each cause.
 #[derive(Debug, Default)]
 pub struct Diagnosis {
-    causes: BTreeMap<&'static str, Cause>,
+    causes: BTreeMap<Cause, Case>,
     timed_us: f64,
     /// What follows from the run alone, and so is worked out once.
     setup: Option<Setup>,
@@ -65,7 +66,7 @@ struct Setup {
 }
 
 #[derive(Debug, Default)]
-struct Cause {
+struct Case {
     worst: Warning,
     /// Of the worst size: whether its loss is notable, and its share of the time.
     severity: (bool, f64),
@@ -94,7 +95,7 @@ impl Diagnosis {
             known.lost_us += lost_us;
             if known.rows == 1 || severity > known.severity {
                 known.severity = severity;
-                known.worst = Warning::new(cause, finding.message);
+                known.worst = Warning::of(cause, finding.message);
                 (known.worst.table, known.worst.size) = (Some(table.table), row.size);
             }
         }
@@ -103,18 +104,21 @@ impl Diagnosis {
     /// One warning for each cause, the costliest first.
     pub fn warnings(&self) -> Vec<Warning> {
         let disturbed_us = (rules::NOTABLE_SHARE * self.timed_us).max(NOTABLE_JOB_LOSS_US);
-        let mut causes: Vec<&Cause> = self.causes.values().collect();
+        let mut causes: Vec<&Case> = self.causes.values().collect();
         causes.retain(|cause| cause.severity.0 || cause.lost_us >= disturbed_us);
         causes.sort_by(|a, b| b.lost_us.total_cmp(&a.lost_us));
-        let mut warnings: Vec<Warning> = causes.into_iter().map(Cause::warning).collect();
-        if warnings.iter().all(|warning| warning.cause != quota::CAUSE) {
+        let mut warnings: Vec<Warning> = causes.into_iter().map(Case::warning).collect();
+        if warnings
+            .iter()
+            .all(|warning| warning.cause != cause::CPU_QUOTA.name)
+        {
             warnings.extend(self.setup.iter().flat_map(|setup| setup.low_quota.clone()));
         }
         warnings
     }
 }
 
-impl Cause {
+impl Case {
     fn warning(&self) -> Warning {
         let mut warning = self.worst.clone();
         if self.rows > 1 {

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use osu_model::cause;
 use osu_model::record::{Rank, Run, Warning};
 
 use super::words::{bytes, numbered};
@@ -12,8 +13,6 @@ const CONTAINER_SHM_BYTES: u64 = 64 << 20;
 /// Open MPI and UCX each map a little over 4 MiB a rank; windows and collectives add to that.
 const SHM_BYTES_A_RANK: u64 = 8 << 20;
 
-const NO_SINGLE_COPY: &str = "no_single_copy";
-
 /// The warnings that follow from where the ranks run: at most one for each cause.
 pub fn placement(run: &Run) -> Vec<Warning> {
     let nodes = by_node(run);
@@ -21,20 +20,43 @@ pub fn placement(run: &Run) -> Vec<Warning> {
         let mut findings = nodes.iter().filter_map(|ranks| check(ranks));
         let message = findings.next()?;
         Some(match findings.count() {
-            0 => Warning::new(cause, message),
-            more => Warning::new(
+            0 => Warning::of(cause, message),
+            more => Warning::of(
                 cause,
                 format!("{message} (likewise on {more} more of the nodes)"),
             ),
         })
     };
     let warnings = [
-        on_first_node("shared_core", shared_core),
-        on_first_node("small_shm", small_shm),
-        on_first_node(NO_SINGLE_COPY, no_single_copy).or_else(|| single_copy_switched_off(run)),
+        on_first_node(cause::SHARED_CORE, shared_core),
+        on_first_node(cause::SMALL_SHM, small_shm),
+        on_first_node(cause::NO_SINGLE_COPY, no_single_copy)
+            .or_else(|| single_copy_switched_off(run)),
         traced(run),
     ];
     warnings.into_iter().flatten().collect()
+}
+
+/// The warning for ranks whose busy threads outnumber their CPUs. `threads` has each rank's number
+/// of them, or is empty where no rank has more than one.
+pub fn crowded_threads(run: &Run, threads: &[u32]) -> Option<Warning> {
+    threads.iter().find(|count| **count > 1)?;
+    let threads_of = |rank: &u32| threads.get(*rank as usize).copied().unwrap_or(1);
+    by_node(run).iter().find_map(|ranks| {
+        let crowd = crowds(ranks, |rank| &rank.cpu_set, threads_of)
+            .into_iter()
+            .next()?;
+        let message = format!(
+            "the {} threads of {} share {} of {}, so they take turns and the times measure the \
+             scheduler; give each thread a core (--map-by slot:PE=N or --bind-to none with mpirun, \
+             --cpus-per-task with srun), or lower -t",
+            crowd.ranks.iter().map(threads_of).sum::<u32>(),
+            numbered("rank", crowd.ranks.iter().copied()),
+            numbered("CPU", crowd.cpus),
+            ranks[0].host,
+        );
+        Some(Warning::of(cause::CROWDED_THREADS, message))
+    })
 }
 
 /// The ranks that the `shared_core` warning says take turns.
@@ -42,7 +64,7 @@ pub fn crowded_ranks(run: &Run) -> BTreeSet<u32> {
     let nodes = by_node(run);
     let crowds = nodes
         .iter()
-        .flat_map(|ranks| crowds(ranks, |rank| &rank.cpu_set));
+        .flat_map(|ranks| crowds(ranks, |rank| &rank.cpu_set, |_| 1));
     crowds.flat_map(|crowd| crowd.ranks).collect()
 }
 
@@ -54,7 +76,7 @@ fn by_node(run: &Run) -> Vec<Vec<&Rank>> {
     nodes.into_values().collect()
 }
 
-/// More ranks than CPUs, confined to those CPUs.
+/// More ranks, or threads of ranks, than CPUs, confined to those CPUs.
 #[derive(Debug)]
 struct Crowd {
     ranks: BTreeSet<u32>,
@@ -62,7 +84,7 @@ struct Crowd {
 }
 
 /// The crowds among one node's ranks, those on the fewest CPUs first.
-fn crowds(ranks: &[&Rank], list: fn(&Rank) -> &str) -> Vec<Crowd> {
+fn crowds(ranks: &[&Rank], list: fn(&Rank) -> &str, threads: impl Fn(&u32) -> u32) -> Vec<Crowd> {
     let mut by_set: BTreeMap<BTreeSet<u32>, Vec<u32>> = BTreeMap::new();
     for rank in ranks {
         let set = cpu_list::parse(list(rank));
@@ -78,14 +100,18 @@ fn crowds(ranks: &[&Rank], list: fn(&Rank) -> &str) -> Vec<Crowd> {
         cpus: cpus.clone(),
     };
     let mut crowds: Vec<Crowd> = by_set.keys().chain([&all]).map(confined_to).collect();
-    crowds.retain(|crowd| crowd.ranks.len() > crowd.cpus.len());
+    crowds
+        .retain(|crowd| crowd.ranks.iter().map(&threads).sum::<u32>() as usize > crowd.cpus.len());
     crowds.sort_by_key(|crowd| crowd.cpus.len());
     crowds
 }
 
 fn shared_core(ranks: &[&Rank]) -> Option<String> {
     let host = &ranks[0].host;
-    if let Some(crowd) = crowds(ranks, |rank| &rank.cpu_set).into_iter().next() {
+    if let Some(crowd) = crowds(ranks, |rank| &rank.cpu_set, |_| 1)
+        .into_iter()
+        .next()
+    {
         return Some(format!(
             "{} share {} of {host}, so they take turns and the times measure the scheduler; give \
              each rank a core of its own (--bind-to core), or start fewer ranks there",
@@ -93,7 +119,9 @@ fn shared_core(ranks: &[&Rank]) -> Option<String> {
             numbered("core", crowd.cpus),
         ));
     }
-    let crowd = crowds(ranks, |rank| &rank.cores).into_iter().next()?;
+    let crowd = crowds(ranks, |rank| &rank.cores, |_| 1)
+        .into_iter()
+        .next()?;
     Some(format!(
         "{} run on hardware threads of the same physical {} of {host}, so they share caches and \
          execution units; give each rank a whole core (--map-by core --bind-to core)",
@@ -166,7 +194,7 @@ fn single_copy_switched_off(run: &Run) -> Option<Warning> {
         "the kernel allows single-copy, but {name}={value} switches it off, so large messages \
          within a node are copied twice; remove that setting"
     );
-    Some(Warning::new(NO_SINGLE_COPY, message))
+    Some(Warning::of(cause::NO_SINGLE_COPY, message))
 }
 
 fn traced(run: &Run) -> Option<Warning> {
@@ -180,5 +208,5 @@ fn traced(run: &Run) -> Option<Warning> {
         "{who} ran under a tracer, which slows every traced system call; take timings from a run \
          without it"
     );
-    Some(Warning::new("traced", message))
+    Some(Warning::of(cause::TRACED, message))
 }

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use osu_model::cause;
 use osu_model::record::{CpuLimit, Rank, Row, Run, Warning};
 
 use super::evidence::Evidence;
 use super::words::{counted, duration};
 
-pub const CAUSE: &str = "cpu_quota";
 pub const HIDDEN_REMEDY: &str =
     "raise the CPU limit of the pod or job to one CPU a rank, or remove it";
 
@@ -106,5 +106,5 @@ pub fn too_low(run: &Run) -> Option<Warning> {
         lowest.allowance(),
         lowest.remedy()
     );
-    Some(Warning::new(CAUSE, message))
+    Some(Warning::of(cause::CPU_QUOTA, message))
 }

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use osu_model::{cause, metric};
+
 use super::evidence::{Evidence, Finding, Witness};
 use super::words::{counted, duration, numbered, percent, times};
 use super::{quota, slow_rank};
@@ -71,14 +73,13 @@ fn throttled(evidence: &Evidence) -> Option<Finding> {
     let (_, us) = evidence.most(|rank| rank.in_timed_loop(rank.counters.throttled_us));
     let (symptom, lost_us) = symptom(evidence, us, NOTABLE_THROTTLING)?;
     Some(Finding {
-        cause: quota::CAUSE,
+        cause: cause::CPU_QUOTA,
         message: format!("{symptom}; {}", quota::explain(evidence)?),
         lost_us,
         certain: true,
     })
 }
 
-const UNBOUND: &str = "unbound_ranks";
 const BIND: &str = "bind each rank to a core (--bind-to core, or --cpu-bind=cores with srun)";
 
 fn unbound_in_words(rank: &Witness) -> String {
@@ -101,7 +102,7 @@ fn migrating(evidence: &Evidence) -> Option<Finding> {
         false => (evidence.place() + ",", rank.waited_us()),
     };
     often.then(|| Finding {
-        cause: UNBOUND,
+        cause: cause::UNBOUND_RANKS,
         message: format!(
             "{symptom} {} {}; {BIND}",
             rank.name(),
@@ -129,13 +130,13 @@ fn waiting(evidence: &Evidence) -> Option<Finding> {
              a limit outside its container; {}",
             quota::HIDDEN_REMEDY
         );
-        (quota::CAUSE, message)
+        (cause::CPU_QUOTA, message)
     } else if idle && rank.is_unbound() {
         let unbound = unbound_in_words(rank);
         let message = format!(
             "{symptom}; {name} waited {wait} for a CPU while another was idle, and {unbound}; {BIND}"
         );
-        (UNBOUND, message)
+        (cause::UNBOUND_RANKS, message)
     } else {
         let preempted = times(preempted);
         let also = match rank.is_unbound() {
@@ -146,7 +147,7 @@ fn waiting(evidence: &Evidence) -> Option<Finding> {
             "{symptom}; {name} was preempted {preempted} and waited {wait} while a busy neighbour \
              used {cpus}; stop or move the other work, or ask for exclusive cores{also}"
         );
-        ("busy_neighbour", message)
+        (cause::BUSY_NEIGHBOUR, message)
     };
     Some(Finding {
         cause,
@@ -166,7 +167,7 @@ fn stolen(evidence: &Evidence) -> Option<Finding> {
     let counted_us = rank.counters.steal_us.filter(|&us| us >= TWO_TICKS_US)?;
     let (symptom, lost_us) = symptom(evidence, steal_us, NOTABLE_SHARE)?;
     Some(Finding {
-        cause: "steal_time",
+        cause: cause::STEAL_TIME,
         message: format!(
             "{symptom}; the hypervisor took {} from the CPU of {}; use a virtual machine with \
              dedicated cores",
@@ -194,6 +195,8 @@ fn faults_were_asked_for(evidence: &Evidence) -> bool {
 }
 
 fn page_faults(evidence: &Evidence) -> Option<Finding> {
+    // A link map has no loop to warm up, and its medians leave the first touches out.
+    evidence.row.metric(metric::ITERATIONS)?;
     let (rank, faults) = most_faults(evidence);
     let lost_us = (faults * PAGE_FAULT_US).min(evidence.timed_us);
     let stalls = faults_explain_stalls(evidence);
@@ -214,7 +217,7 @@ fn page_faults(evidence: &Evidence) -> Option<Finding> {
         false => evidence.place() + ",",
     };
     (costly || stalls).then(|| Finding {
-        cause: "page_faults",
+        cause: cause::PAGE_FAULTS,
         message: format!(
             "{symptom} {} took {faults} page faults in the timed loop's {}, so the times include \
              mapping memory; {remedy}",
@@ -237,7 +240,7 @@ fn unknown(evidence: &Evidence) -> Option<Finding> {
         })
     };
     Some(Finding {
-        cause: "unknown",
+        cause: cause::UNKNOWN,
         message: format!(
             "{} ({}); cause unknown: the counters do not cover it (throttling {}, wait for a CPU \
              {}, steal time {}, asleep {}, page faults {}); if it recurs, look at the network, at \

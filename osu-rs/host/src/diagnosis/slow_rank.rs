@@ -1,10 +1,12 @@
 //! One rank that holds up the others.
 
+use osu_model::record::Table;
+use osu_model::{catalog, cause};
+
 use super::evidence::{Evidence, Finding, Witness};
 use super::rules::NOTABLE_SHARE;
 use super::words::{duration, figure, percent};
 
-const CAUSE: &str = "slow_rank";
 const REMEDY: &str = "swap its node or core with another rank's to see whether the delay follows";
 
 /// How many times the other ranks' mean a slow rank takes.
@@ -19,11 +21,24 @@ pub fn find(evidence: &Evidence) -> Option<Finding> {
     by_mean(evidence).or_else(|| by_sleep(evidence))
 }
 
-/// Whether every rank does the same work. In the others, a root or its tree sets the pace.
-fn is_symmetric(benchmark: &str) -> bool {
-    ["all", "barrier", "reduce_scatter", "multi_lat"]
-        .iter()
-        .any(|part| benchmark.contains(part))
+/// How the work is spread over the ranks that take times.
+enum Work {
+    Even,
+    /// A root or its tree sets the pace. A root that rotates is nobody in particular.
+    Rooted(Option<u32>),
+}
+
+/// `None` where ranks may have any share of it: in a graph from a file, or an unknown benchmark.
+fn work(table: &Table) -> Option<Work> {
+    let setting = |name: &str| table.settings.get(name).map(String::as_str);
+    if setting("neighborhood").is_some_and(|shape| shape.starts_with("graph:")) {
+        return None;
+    }
+    let root = setting("root").unwrap_or("fixed:0").strip_prefix("fixed:");
+    Some(match catalog::find(&table.benchmark)?.is_rooted {
+        true => Work::Rooted(root.and_then(|rank| rank.parse().ok())),
+        false => Work::Even,
+    })
 }
 
 fn by_mean(evidence: &Evidence) -> Option<Finding> {
@@ -38,10 +53,10 @@ fn by_mean(evidence: &Evidence) -> Option<Finding> {
     let usual_us = (mean_us * iterations - excused_us) / (iterations - 1.0);
     let mut means: Vec<f64> = others.filter_map(|rank| rank.mean_us).collect();
     means.sort_by(f64::total_cmp);
-    let (others_us, which) = match is_symmetric(&evidence.table.benchmark) {
-        true => (*means.get(means.len() / 2)?, "the other ranks'"),
-        false if slowest.place.rank != 0 && means.len() >= 2 => (*means.last()?, "the next rank's"),
-        false => return None,
+    let (others_us, which) = match work(evidence.table)? {
+        Work::Even => (*means.get(means.len() / 2)?, "the other ranks'"),
+        Work::Rooted(root) if root == Some(slowest.place.rank) || means.len() < 2 => return None,
+        Work::Rooted(_) => (*means.last()?, "the next rank's"),
     };
     let one_host = (evidence.ranks.iter()).all(|rank| rank.place.host == slowest.place.host);
     let margin_us = match one_host {
@@ -50,7 +65,7 @@ fn by_mean(evidence: &Evidence) -> Option<Finding> {
     };
     let slow = others_us > 0.0 && usual_us >= (FACTOR * others_us).max(others_us + margin_us);
     slow.then(|| Finding {
-        cause: CAUSE,
+        cause: cause::SLOW_RANK,
         message: format!(
             "{} is slow: {} its mean is {}, {} times {which} {}; {REMEDY}",
             slowest.name(),
@@ -70,9 +85,9 @@ fn by_sleep(evidence: &Evidence) -> Option<Finding> {
     let asleep = |rank: &&Witness| rank.slept_us() > slept_us / 10.0;
     let alone = evidence.ranks.len() > 1 && evidence.ranks.iter().filter(asleep).count() == 1;
     // The main thread of a threaded benchmark sleeps by design.
-    let threaded = evidence.table.benchmark.ends_with("_mt");
+    let threaded = catalog::find(&evidence.table.benchmark).is_some_and(|entry| entry.is_threaded);
     (alone && !threaded && slept_us >= NOTABLE_SHARE * evidence.timed_us).then(|| Finding {
-        cause: CAUSE,
+        cause: cause::SLOW_RANK,
         message: format!(
             "{} is slow: it was asleep or stopped for {} of the time {} ({}) while the other ranks \
              ran; see what it waits for with strace-profile",

@@ -62,9 +62,14 @@ fn throttle(row: &mut Row, rank: usize, id: &str, us: f64) {
 }
 
 fn diagnose(run: &Run, benchmark: &str, rows: &[Row]) -> Vec<Warning> {
+    // Settings follow the name, as in `gather root=rotate`.
+    let mut words = benchmark.split(' ');
     let table = Table {
         table: 1,
-        benchmark: benchmark.into(),
+        benchmark: words.next().unwrap().into(),
+        settings: (words.filter_map(|word| word.split_once('=')))
+            .map(|(name, value)| (name.into(), value.into()))
+            .collect(),
         ..Table::default()
     };
     let mut diagnosis = Diagnosis::default();
@@ -174,6 +179,27 @@ fn a_root_or_one_long_stall_is_not_a_slow_rank() {
     assert_eq!(causes(&run, "gather", &with_slow(2, 6e3)), ["slow_rank"]);
     assert!(causes(&run, "gather", &with_slow(0, 6e3)).is_empty());
     assert!(causes(&run, "allreduce", &with_slow(0, 4e6)).is_empty());
+    for (table, rank, is_named) in [
+        ("gather root=fixed:2", 2, false),
+        ("gather root=fixed:2", 0, true),
+        ("ireduce root=rotate", 0, true),
+        ("bcast_persistent", 0, false),
+        ("train_step", 0, true),
+        ("neighbor_alltoall neighborhood=graph:star", 1, false),
+    ] {
+        let found = causes(&run, table, &with_slow(rank, 6e3));
+        assert_eq!(found == ["slow_rank"], is_named, "rank {rank} in {table}");
+    }
+}
+
+#[test]
+fn threads_are_crowded_where_they_outnumber_the_cpus_of_their_ranks() {
+    let crowded = |cpus, threads: [u32; 2]| Some(crowded_threads(&run_on(cpus), &threads)?.message);
+    let bound = crowded(&["0", "1"], [1, 2]).unwrap();
+    assert!(bound.starts_with("the 2 threads of rank 1 share CPU 1 of n1"));
+    let unbound = crowded(&["0-5", "0-5"], [4, 4]).unwrap();
+    assert!(unbound.starts_with("the 8 threads of ranks 0-1 share CPUs 0-5"));
+    assert_eq!(crowded(&["0-3", "4-7"], [4, 4]), None);
 }
 
 #[test]

@@ -1,15 +1,8 @@
 //! Figures and lists as a warning prints them.
 
-use crate::cpu_list;
+pub use osu_model::words::rounded_size as bytes;
 
-/// `8 B`, `64 KiB`, `1.5 MiB`.
-pub fn bytes(count: u64) -> String {
-    let units = [(1 << 30, "GiB"), (1 << 20, "MiB"), (1 << 10, "KiB")];
-    match units.iter().find(|(unit, _)| count >= *unit) {
-        Some((unit, name)) => format!("{} {name}", figure(count as f64 / *unit as f64)),
-        None => format!("{count} B"),
-    }
-}
+use crate::cpu_list;
 
 /// At most two decimals.
 pub fn figure(value: f64) -> String {
@@ -34,8 +27,7 @@ pub fn percent(share: f64) -> String {
 
 /// `1 stall`, `24 stalls`.
 pub fn counted(count: f64, noun: &str) -> String {
-    let plural = if count == 1.0 { "" } else { "s" };
-    format!("{} {noun}{plural}", figure(count))
+    osu_model::words::count(figure(count), noun)
 }
 
 /// `once`, `24 times`.

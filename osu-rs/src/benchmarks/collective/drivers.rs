@@ -1,11 +1,19 @@
 //! The ways to run a collective in a timed loop.
 
-use super::{Pause, contents};
+use super::contents;
 use crate::benchmarks::overlap::Overlapped;
 use crate::data::{Datatype, Mismatch};
 use crate::engine::{Kernel, Timing};
-use crate::sys::Comm;
 use crate::sys::collective::{Call, Operation};
+use crate::sys::{Comm, Pending};
+
+/// Where an iteration has its untimed barrier.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Pause {
+    Before,
+    After,
+    Never,
+}
 
 /// An operation, and what surrounds it in an iteration.
 pub struct Step<C> {
@@ -45,8 +53,7 @@ pub struct Immediate;
 impl Drive for Immediate {
     #[inline(always)]
     fn drive<C: Call>(&mut self, operation: &mut Operation<C>) {
-        operation.post();
-        operation.request.wait();
+        operation.post().wait();
     }
 }
 
@@ -55,8 +62,7 @@ pub struct Persistent;
 impl Drive for Persistent {
     #[inline(always)]
     fn drive<C: Call>(&mut self, operation: &mut Operation<C>) {
-        operation.request.start();
-        operation.request.wait();
+        operation.start().wait();
     }
 }
 
@@ -66,10 +72,7 @@ impl Drive for Overlapped {
     #[inline(always)]
     fn drive<C: Call>(&mut self, operation: &mut Operation<C>) {
         let start = self.begin();
-        self.leg(start, || {
-            operation.post();
-            &mut operation.request
-        });
+        self.leg(start, || operation.post());
     }
 
     #[inline(always)]
@@ -86,8 +89,7 @@ impl<C: Call, D: Drive> Driver<C, D> {
         if self.0.rotates {
             self.0
                 .operation
-                .operands
-                .set_root((iteration % u64::from(self.0.comm.size)) as u32);
+                .set_root((iteration % u64::from(self.0.comm.size())) as u32);
         }
     }
 }
@@ -122,10 +124,10 @@ impl<C: Call, D: Drive> Kernel for Driver<C, D> {
 
     fn fill(&mut self, round: u64) {
         self.choose_root(round);
-        contents::fill(&self.0.operation.operands, self.0.summed, round);
+        contents::fill(self.0.operation.operands(), self.0.summed, round);
     }
 
     fn check(&mut self, round: u64) -> Result<(), Mismatch> {
-        contents::check(&self.0.operation.operands, self.0.summed, round)
+        contents::check(self.0.operation.operands(), self.0.summed, round)
     }
 }

@@ -1,270 +1,141 @@
-//! Collectives: one description of each, under three drivers.
+//! Collectives: the benchmarks that follow from each description in `sys::collective`.
 
 mod contents;
 mod drivers;
-mod list;
 mod neighborhood;
+mod workload;
 
 use std::marker::PhantomData;
 
-use drivers::{Driver, Immediate, Persistent, Step};
+use osu_model::catalog::{self, Entry};
 use osu_model::metric;
+use workload::Collective;
 
-use super::overlap;
-use super::spec::Fill;
-use super::{Benchmark, Case, Flags, Setup, Site, Sizes, Spec, Unfit};
-use crate::cli::options::Options;
-use crate::cli::shapes::Root;
+use super::{Benchmark, Describe, Setup, Site, Sizes, Spec, overlap};
 use crate::data::Datatype;
-use crate::engine::{Buffers, Layout, Loops, Meter, Outcome};
 use crate::failure::Failure;
-use crate::job::Control;
-use crate::output::Columns;
-use crate::sys::collective::{Blocks, Call, Form, Geometry, Operation, Parts};
-use crate::sys::{MAX_COUNT, Type};
+use crate::options::shapes::{Neighborhood, Root};
+use crate::options::{Flags, Options};
+use crate::ranks::Control;
+use crate::sheet::{Body, Column, Design};
+use crate::sys::collective::{self, Blocks, Call, Form, Maker, Nature};
 
-/// `NAME`, `iNAME` and `NAME_persistent` share a description.
-pub fn find(name: &'static str) -> Option<Box<dyn Benchmark>> {
-    list::find(name, name, Form::Blocking)
-        .or_else(|| list::find(name, name.strip_prefix('i')?, Form::Immediate))
-        .or_else(|| list::find(name, name.strip_suffix("_persistent")?, Form::Persistent))
+pub const fn description(entry: &Entry) -> Option<Describe> {
+    match collective::find::<&'static Entry>(entry.operation) {
+        Some((flow, describe)) if flow.is_rooted() == entry.is_rooted => Some(describe),
+        _ => None,
+    }
 }
 
-/// What a collective's [`Call`] does not tell.
-#[derive(Clone, Copy)]
-struct Description {
-    /// Beyond those of every collective.
-    flags: Flags,
-    /// Whether it adds its inputs up, and does not copy them.
-    sums: bool,
-    on_graph: bool,
-    /// Whether OMB sends zeroes into a buffer of ones, and not the other way round.
-    swaps_fill: bool,
-    pause: Pause,
-    /// By the number of ranks: the bus bandwidth of nccl-tests, in blocks per operation.
-    bus_blocks: Option<fn(f64) -> f64>,
+impl Maker for &'static Entry {
+    type Made = Box<dyn Benchmark>;
+
+    fn make<C: Call>(self) -> Self::Made {
+        Box::new(Description::<C> {
+            entry: self,
+            form: match self.form {
+                catalog::Form::NonBlocking => Form::Immediate,
+                catalog::Form::Persistent => Form::Persistent,
+                _ => Form::Blocking,
+            },
+            call: PhantomData,
+        })
+    }
 }
 
-/// Where an iteration has its untimed barrier.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Pause {
-    Before,
-    After,
-    Never,
-}
-
-fn describe<C: Call>(
-    name: &'static str,
+struct Description<C> {
+    entry: &'static Entry,
     form: Form,
-    description: Description,
-) -> Box<dyn Benchmark> {
-    Box::new(Collective::<C> {
-        name,
-        form,
-        description,
-        call: PhantomData,
-    })
-}
-
-struct Collective<C> {
-    name: &'static str,
-    form: Form,
-    description: Description,
     call: PhantomData<fn() -> C>,
 }
 
-impl<C: Call> Collective<C> {
-    fn most_peers(&self, case: &Case) -> usize {
-        if self.description.on_graph {
-            case.setup.most_neighbors
-        } else {
-            case.comm.size as usize
-        }
-    }
-
-    fn step(&self, case: &Case, buffers: &Buffers) -> Step<C> {
-        let root = case.options.root_rank.unwrap_or_default();
-        let parts = Parts {
-            comm: case.comm,
-            graph: case.setup.graph.clone(),
-            buffers: [buffers.send.clone(), buffers.receive.clone()],
-            count: case.elements().0,
-            element: if self.description.sums {
-                Type::summable(case.datatype)
-            } else {
-                case.element()
-            },
-            in_place: case.options.in_place,
-            root: if let Root::Fixed(rank) = root {
-                rank
-            } else {
-                0
-            },
-        };
-        Step {
-            operation: Operation::new(self.form, parts, self.most_peers(case)),
-            comm: case.comm,
-            rotates: root == Root::Rotate,
-            pause: self.description.pause,
-            summed: self.description.sums.then_some(case.datatype),
-        }
-    }
-
-    fn bus_bytes(&self, case: &Case) -> Option<f64> {
-        let ranks = case.comm.size as usize;
-        let unsent = if C::FLOW.output == Blocks::EqualShare {
-            case.count % ranks
-        } else {
-            0
-        };
-        let block = case.transmitted() - unsent * case.datatype.bytes();
-        Some(self.description.bus_blocks?(ranks as f64) * block as f64)
-    }
-}
-
-impl<C: Call> Benchmark for Collective<C> {
+impl<C: Call> Benchmark for Description<C> {
     fn spec(&self) -> Spec {
-        let Description {
-            flags,
-            sums,
-            swaps_fill,
-            ..
-        } = self.description;
-        let mut spec = Spec {
-            name: self.name,
-            flags: Spec::COLLECTIVE.flags | flags,
-            ..Spec::COLLECTIVE
-        };
+        let (flow, form, mut spec) = (C::FLOW, self.form, Spec::collective(self.entry));
+        let (sums, moves_data) = (flow.nature == Nature::Sums, flow.input != Blocks::Nothing);
+        // OMB's broadcast has no -k, and a persistent request is bound to its root.
+        let has_root = flow.is_rooted() && flow.input != Blocks::OneAtRoot;
+        spec.flags
+            .set(Flags::ROOT, has_root && form != Form::Persistent);
+        spec.flags.set(Flags::DERIVED, moves_data && !sums);
+        spec.flags.set(Flags::IN_PLACE, flow.works_in_place());
+        spec.flags
+            .set(Flags::NEIGHBORHOOD, flow.nature == Nature::Neighbors);
+        spec.flags.set(
+            Flags::TEST_CALLS | Flags::COMPUTE_TARGET,
+            form == Form::Immediate,
+        );
+        spec.flags.set(Flags::COLD_CACHE, form != Form::Persistent);
         if sums {
             spec.datatype = Datatype::Int;
         }
-        if swaps_fill {
-            spec.fill = Fill {
-                send: spec.fill.receive,
-                receive: spec.fill.send,
-                ..spec.fill
-            };
+        // Towards a root, OMB sends zeroes into a buffer of ones, except in `ireduce`.
+        if flow.output.is_at_root() && !(sums && form == Form::Immediate) {
+            std::mem::swap(&mut spec.fill.send, &mut spec.fill.receive);
         }
-        if C::FLOW.input == Blocks::Nothing {
+        if !moves_data {
             spec.sizes = Sizes::Absent;
             spec.flags -= Flags::DATA | Flags::MEM_LIMIT;
             spec.idle_flags |= Flags::SIZES | Flags::VALIDATION | Flags::MEM_LIMIT | Flags::DEVICE;
         }
-        match self.form {
-            Form::Blocking => spec,
-            Form::Immediate => Spec {
-                flags: spec.flags | Flags::TEST_CALLS,
-                columns: Columns::Overlap,
-                ..spec
-            },
-            // A request is bound to its root, too.
-            Form::Persistent => Spec {
-                flags: spec.flags - Flags::ROOT,
-                ..spec
-            }
-            .with_fixed_addresses(),
-        }
-    }
-
-    fn demands(&self, options: &Options, site: &Site) -> Result<(), Unfit> {
-        let ranks = site.comm.size;
-        match options.root_rank {
-            Some(Root::Fixed(root)) if root >= ranks => Err(Unfit::Ranks(format!(
-                "-k fixed:{root} names no rank: the job has {ranks}, counted from 0"
-            ))),
-            _ if self.description.on_graph => neighborhood::demands(options, ranks),
-            _ if self.form == Form::Persistent => site.require(
-                "persistent collectives",
-                &self.form.function(C::NAMES, false),
-            ),
-            _ => Ok(()),
-        }
+        spec
     }
 
     fn set_up(&self, options: &Options, site: &Site, control: &Control) -> Result<Setup, Failure> {
-        let tests = options.test_calls().map_err(Failure::Usage)?;
-        let mut setup = match self.description.on_graph {
-            true => neighborhood::set_up(options, site.comm, control)?,
-            false => Setup::default(),
-        };
-        if self.form == Form::Immediate {
-            setup.below_title = "# Overall = Coll. Init + Compute + MPI_Test + MPI_Wait\n\n".into();
+        let (own, ranks) = (&options.collective, site.comm.size());
+        if let Root::Fixed(root) = own.root
+            && root >= ranks
+        {
+            return Err(Failure::Usage(format!(
+                "-k fixed:{root} names no rank: the job has {ranks}, counted from 0"
+            )));
         }
-        setup
-            .settings
-            .extend((tests > 0).then(|| ("test_calls", tests.to_string())));
-        let root = options.root_rank.filter(|root| *root != Root::default());
-        setup
-            .settings
-            .extend(root.map(|root| ("root", root.to_string())));
-        Ok(setup)
-    }
-
-    fn layout(&self, case: &Case) -> Layout {
-        let (count, extent) = case.elements();
-        let geometry = Geometry::new(
-            case.comm,
-            case.setup.graph.as_deref(),
-            count,
-            case.options.in_place,
-        );
-        let roles: &[bool] = match case.options.root_rank.unwrap_or_default() {
-            Root::Rotate => &[true, false],
-            Root::Fixed(root) => &[root == case.comm.rank],
-        };
-        let [send, receive] = [0, 1].map(|side| {
-            let needs = roles
+        if self.form == Form::Persistent {
+            site.require(
+                "persistent collectives",
+                &self.form.function(C::NAMES, false),
+            )?;
+        }
+        let neighbors = (C::FLOW.nature == Nature::Neighbors)
+            .then(|| neighborhood::connect(&own.neighborhood, site.comm, control))
+            .transpose()?;
+        let design = Design {
+            above_title: neighbors
                 .iter()
-                .map(|&is_root| C::FLOW.elements(&geometry, is_root)[side]);
-            needs.max().unwrap_or(0).saturating_mul(extent)
-        });
-        Layout { send, receive }
-    }
-
-    fn blocks(&self, case: &Case) -> usize {
-        if C::FLOW.input.is_per_peer() || C::FLOW.output.is_per_peer() {
-            self.most_peers(case)
-        } else {
-            1
-        }
-    }
-
-    fn beyond_int(&self, case: &Case) -> Option<(usize, String)> {
-        let (count, extent) = case.elements();
-        let largest = C::FLOW.largest_number(count, extent, self.most_peers(case));
-        (largest > MAX_COUNT).then(|| (largest, self.form.function(C::NAMES, true)))
-    }
-
-    fn kernel(&self, case: &Case, buffers: &Buffers) -> Box<dyn Loops> {
-        let step = self.step(case, buffers);
-        match self.form {
-            Form::Blocking => Box::new(Driver(step, drivers::Blocking)),
-            Form::Immediate => Box::new(Driver(step, Immediate)),
-            Form::Persistent => Box::new(Driver(step, Persistent)),
-        }
-    }
-
-    fn measure(&self, case: &Case, meter: &mut Meter) -> Outcome {
-        let mut outcome = meter.measure(self.figure(case), &|buffers| self.kernel(case, buffers));
-        if let (Some(row), Some(bytes)) = (&mut outcome.row, self.bus_bytes(case)) {
-            let bandwidth =
-                Some(bytes / row.metrics[metric::LATENCY]).filter(|value| value.is_finite());
-            row.metrics
-                .extend(bandwidth.map(|value| (metric::BUS_BANDWIDTH.to_owned(), value)));
-        }
-        if self.form != Form::Immediate {
-            return outcome;
-        }
-        let shape = overlap::Shape {
-            legs: 1,
-            tests: case.options.test_calls().expect("checked in `set_up`"),
+                .map(|found| found.report.as_str())
+                .collect(),
+            ..design(self.form, options.output.full)
         };
-        overlap::measure(meter, outcome, shape, &|buffers, overlapped| {
-            let step = Step {
-                pause: Pause::After,
-                ..self.step(case, buffers)
-            };
-            Box::new(Driver(step, overlapped))
-        })
+        let workload = Collective::<C>::new(self.form, own.clone(), neighbors);
+        let shape = Some(&own.neighborhood).filter(|shape| **shape != Neighborhood::default());
+        Ok(Setup::new(workload, design)
+            .with_some(
+                "test_calls",
+                Some(own.test_calls).filter(|calls| *calls > 0),
+            )
+            .with_some(
+                "root",
+                Some(own.root).filter(|root| *root != Root::default()),
+            )
+            .with_some("in_place", own.in_place.then_some(true))
+            .with_some("neighborhood", shape))
     }
+}
+
+fn design(form: Form, full: bool) -> Design {
+    let mut design = Design::latency();
+    if form == Form::Immediate {
+        design = overlap::design(full);
+        design.below_title = "# Overall = Coll. Init + Compute + MPI_Test + MPI_Wait\n\n".into();
+    } else if let (Body::Columns(columns), true) = (&mut design.body, full) {
+        columns.extend([
+            Column::figure("Min Latency(us)", metric::RANK_MIN),
+            Column::figure("Max Latency(us)", metric::RANK_MAX),
+            Column {
+                width: 12,
+                ..Column::whole("Iterations", metric::ITERATIONS)
+            },
+        ]);
+    }
+    design
 }

@@ -3,53 +3,55 @@
 use std::path::Path;
 use std::rc::Rc;
 
-use crate::benchmarks::{Setup, Unfit};
-use crate::cli::options::Options;
-use crate::cli::pair_file;
-use crate::cli::shapes::Neighborhood;
 use crate::failure::Failure;
-use crate::job::Control;
+use crate::options::pair_file;
+use crate::options::shapes::Neighborhood;
+use crate::ranks::Control;
 use crate::sys::{Comm, Graph, grid_extents, now};
 
-pub fn demands(options: &Options, ranks: u32) -> Result<(), Unfit> {
-    let shape = options.nhbr.clone().unwrap_or_default();
-    let Neighborhood::Grid { dimensions, radius } = shape else {
-        return Ok(());
-    };
-    let (extents, least) = (grid_extents(ranks, dimensions), 2 * radius + 1);
-    if extents.iter().all(|extent| *extent >= least) {
-        return Ok(());
-    }
-    let extents: Vec<_> = extents.iter().map(u32::to_string).collect();
-    Err(Unfit::Ranks(format!(
-        "-N {shape} requires at least {least} processes along each axis, but the job's {ranks} make a grid of {}",
-        extents.join(" x ")
-    )))
+pub struct Neighbors {
+    pub graph: Rc<Graph>,
+    /// The most sources or destinations that any rank has.
+    pub most: usize,
+    /// Whether some rank has unequally many of the two.
+    pub is_uneven: bool,
+    /// OMB's lines above the title.
+    pub report: String,
 }
 
-pub fn set_up(options: &Options, comm: Comm, control: &Control) -> Result<Setup, Failure> {
-    let shape = options.nhbr.clone().unwrap_or_default();
-    let mut above_title = String::new();
-    let (sources, destinations, most_neighbors) = match &shape {
+/// All ranks call this together.
+pub fn connect(shape: &Neighborhood, comm: Comm, control: &Control) -> Result<Neighbors, Failure> {
+    let (mut report, mut is_uneven) = (String::new(), false);
+    let (sources, destinations, most) = match shape {
         &Neighborhood::Grid { dimensions, radius } => {
-            let extents = grid_extents(comm.size, dimensions);
+            let extents = grid_extents(comm.size(), dimensions);
+            let least = 2 * radius + 1;
+            if extents.iter().any(|extent| *extent < least) {
+                let extents: Vec<_> = extents.iter().map(u32::to_string).collect();
+                return Err(Failure::Usage(format!(
+                    "-N {shape} requires at least {least} processes along each axis, but the job's {} make a grid of {}",
+                    comm.size(),
+                    extents.join(" x ")
+                )));
+            }
             let listed: String = extents.iter().map(|extent| format!("{extent} ")).collect();
-            above_title = format!("Dimensions size = {listed}\n");
-            let near = within(&extents, radius, comm.rank);
+            report = format!("Dimensions size = {listed}\n");
+            let near = within(&extents, radius, comm.rank());
             (near.clone(), near.clone(), near.len())
         }
         Neighborhood::File(path) => {
             let edges = control
-                .decide(|| read_edges(path, comm.size))
+                .decide(|| read_edges(path, comm.size()))
                 .map_err(Failure::Usage)?;
-            let mut degrees = vec![[0, 0]; comm.size as usize];
+            let mut degrees = vec![[0, 0]; comm.size() as usize];
             for edge in &edges {
                 (0..2).for_each(|end| degrees[edge[end] as usize][end] += 1);
             }
+            is_uneven = degrees.iter().any(|[out, into]| out != into);
             let far_ends = |own: usize| {
                 edges
                     .iter()
-                    .filter(move |edge| edge[own] == comm.rank)
+                    .filter(move |edge| edge[own] == comm.rank())
                     .map(move |edge| edge[1 - own])
             };
             (
@@ -60,22 +62,18 @@ pub fn set_up(options: &Options, comm: Comm, control: &Control) -> Result<Setup,
         }
     };
     let start = now();
-    let graph = Some(Rc::new(Graph::new(comm, sources, destinations)));
+    let graph = Rc::new(Graph::new(comm, sources, destinations));
     let mut microseconds = [(now() - start) * 1e6];
     control.average_on_root(1, &mut microseconds, true);
-    above_title += &format!(
+    report += &format!(
         "Time took to create topology graph:{:.2} us.\n",
         microseconds[0]
     );
-    let settings = Vec::from_iter(
-        (shape != Neighborhood::default()).then(|| ("neighborhood", shape.to_string())),
-    );
-    Ok(Setup {
+    Ok(Neighbors {
         graph,
-        most_neighbors,
-        above_title,
-        settings,
-        ..Setup::default()
+        most,
+        is_uneven,
+        report,
     })
 }
 

@@ -3,32 +3,9 @@
 use std::rc::Rc;
 
 use crate::benchmarks::Case;
-use crate::cli::options::WindowKind;
 use crate::data::{Datatype, Mismatch, Series, Stream};
 use crate::engine::{Buffers, Layout};
-use crate::sys::{Exposure, Message, RemoteWindow, Type, page_size};
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Operation {
-    Put,
-    Get,
-    Accumulate,
-    GetAccumulate,
-    FetchAndAdd,
-    CompareAndSwap,
-}
-
-impl Operation {
-    /// Whether it brings the window's contents to the origin.
-    pub fn fetches(self) -> bool {
-        !matches!(self, Self::Put | Self::Accumulate)
-    }
-
-    /// The window lies after the origin's data: in the send buffer if it is only read.
-    fn window_side(self) -> usize {
-        usize::from(self != Self::Get)
-    }
-}
+use crate::sys::{Exposure, Message, Operation, Origin, RemoteWindow, Type, WindowKind, page_size};
 
 /// What this rank does, and so what its buffers hold.
 #[derive(Clone, Copy)]
@@ -40,27 +17,28 @@ pub struct Arrangement {
 }
 
 impl Arrangement {
+    fn slots(&self, case: &Case) -> usize {
+        case.window * usize::from(self.is_origin)
+    }
+
     /// The messages that the origin sends from and fetches into.
     fn messages(&self, case: &Case) -> [usize; 2] {
-        let sent = match self.operation {
-            Operation::Get => 0,
-            Operation::CompareAndSwap => 2,
-            _ => case.window,
-        };
-        [sent, case.window * usize::from(self.operation.fetches())]
-            .map(|count| count * usize::from(self.is_origin))
+        self.operation.messages(self.slots(case))
+    }
+
+    /// The window lies after the origin's data: in the send buffer if it is only read.
+    fn window_side(&self) -> usize {
+        usize::from(self.operation != Operation::Get)
     }
 
     fn window_offset(&self, case: &Case) -> usize {
-        (self.messages(case)[self.operation.window_side()] * case.bytes())
-            .next_multiple_of(page_size())
+        (self.messages(case)[self.window_side()] * case.bytes()).next_multiple_of(page_size())
     }
 
     pub fn layout(&self, case: &Case) -> Layout {
         let mut lens = self.messages(case).map(|count| count * case.bytes());
         if self.window_kind != WindowKind::Allocate {
-            lens[self.operation.window_side()] =
-                self.window_offset(case) + case.window * case.bytes();
+            lens[self.window_side()] = self.window_offset(case) + case.window * case.bytes();
         }
         Layout {
             send: lens[0],
@@ -70,15 +48,12 @@ impl Arrangement {
 }
 
 pub struct Access {
-    pub window: Rc<RemoteWindow>,
+    pub origin: Origin,
     pub arrangement: Arrangement,
     rank: u32,
     datatype: Datatype,
     /// The bytes of one operation.
     len: usize,
-    /// For compare-and-swap: the new value, and the expected one.
-    sent: Vec<Message>,
-    fetched: Vec<Message>,
 }
 
 impl Access {
@@ -102,14 +77,8 @@ impl Access {
         let (sides, len, side) = (
             [&buffers.send, &buffers.receive],
             case.bytes(),
-            operation.window_side(),
+            arrangement.window_side(),
         );
-        let [sent, fetched] = [0, 1].map(|side| {
-            let slots = 0..arrangement.messages(case)[side];
-            slots
-                .map(|slot| Message::new(sides[side], slot * len, case.count, &element))
-                .collect()
-        });
         let own = || {
             Message::new(
                 sides[side],
@@ -127,39 +96,19 @@ impl Access {
             };
             Rc::new(RemoteWindow::new(case.comm, exposure))
         });
-        let (rank, datatype, init) = (case.comm.rank, case.datatype, case.contents[side]);
+        let (rank, datatype, init) = (case.comm.rank(), case.datatype, case.contents[side]);
         if window_kind == WindowKind::Allocate && arrangement.is_target {
             window.with_bytes(|bytes| init.apply(&mut bytes[..used], datatype, rank.into()));
         }
         // No operation may reach a window that is still being filled.
         case.comm.barrier();
+        let first = |side: usize| Message::new(sides[side], 0, case.count, &element);
         Self {
-            window,
+            origin: Origin::new(window, operation, arrangement.slots(case), first),
             arrangement,
             rank,
             datatype,
             len,
-            sent,
-            fetched,
-        }
-    }
-
-    /// Issues an iteration's operations.
-    #[inline(always)]
-    pub fn issue(&self) {
-        let Self {
-            window,
-            sent,
-            fetched,
-            ..
-        } = self;
-        match self.arrangement.operation {
-            Operation::Put => window.put(&sent[0], sent.len()),
-            Operation::Get => window.get(&fetched[0], fetched.len()),
-            Operation::Accumulate => window.accumulate(&sent[0]),
-            Operation::GetAccumulate => window.get_accumulate(&sent[0], &fetched[0]),
-            Operation::FetchAndAdd => window.fetch_and_add(&sent[0], &fetched[0]),
-            Operation::CompareAndSwap => window.compare_and_swap(&sent[0], &sent[1], &fetched[0]),
         }
     }
 
@@ -180,14 +129,14 @@ impl Access {
             self.data(1 - self.rank, round),
             self.len,
         );
-        for (slot, message) in self.sent.iter().enumerate() {
-            message.with_bytes(|bytes| own.sent(slot).fill(bytes));
-        }
-        self.window.with_bytes(|bytes| {
-            bytes
-                .chunks_mut(len)
-                .enumerate()
-                .for_each(|(slot, bytes)| peers.before(slot).fill(bytes));
+        self.origin.open(|[sent, _], window| {
+            for (slot, message) in sent.iter().enumerate() {
+                message.with_bytes(|bytes| own.sent(slot).fill(bytes));
+            }
+            window.with_bytes(|bytes| {
+                let slots = bytes.chunks_mut(len).enumerate();
+                slots.for_each(|(slot, bytes)| peers.before(slot).fill(bytes));
+            });
         });
     }
 
@@ -198,17 +147,17 @@ impl Access {
             self.data(1 - self.rank, round),
             self.len,
         );
-        for (slot, message) in self.fetched.iter().enumerate() {
-            message.with_bytes(|bytes| own.before(slot).check(bytes))?;
-        }
-        if !self.arrangement.is_target {
-            return Ok(());
-        }
-        self.window.with_bytes(|bytes| {
-            bytes
-                .chunks(len)
-                .enumerate()
-                .try_for_each(|(slot, bytes)| peers.after(slot).check(bytes))
+        self.origin.open(|[_, fetched], window| {
+            for (slot, message) in fetched.iter().enumerate() {
+                message.with_bytes(|bytes| own.before(slot).check(bytes))?;
+            }
+            if !self.arrangement.is_target {
+                return Ok(());
+            }
+            window.with_bytes(|bytes| {
+                let mut slots = bytes.chunks(len).enumerate();
+                slots.try_for_each(|(slot, bytes)| peers.after(slot).check(bytes))
+            })
         })
     }
 }

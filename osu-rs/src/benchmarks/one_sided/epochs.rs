@@ -1,10 +1,10 @@
 //! The synchronisation round an iteration's one-sided operations.
 
-use super::access::{Access, Operation};
-use crate::cli::options::Synchronization::{self, Fence, Flush, FlushLocal, LockAll, Pscw};
+use super::access::Access;
 use crate::data::Mismatch;
 use crate::engine::{Kernel, Loops, Timing};
-use crate::sys::{Comm, Lock};
+use crate::options::Synchronization::{self, Fence, Flush, FlushLocal, LockAll, Pscw};
+use crate::sys::{Comm, Lock, Operation};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Pattern {
@@ -28,7 +28,7 @@ pub fn kernel(
         }
         _ => Lock::Shared,
     };
-    if comm.rank == 0 {
+    if comm.rank() == 0 {
         let epochs = Epochs::<true> {
             access,
             comm,
@@ -66,13 +66,13 @@ impl<const LEADS: bool> Epochs<LEADS> {
 
     fn hold(&self) {
         if self.holds_lock() {
-            self.access.window.lock(self.lock, 1);
+            self.access.origin.window().lock(self.lock, 1);
         }
     }
 
     fn release(&self) {
         if self.holds_lock() {
-            self.access.window.unlock(1);
+            self.access.origin.window().unlock(1);
         }
     }
 
@@ -84,9 +84,12 @@ impl<const LEADS: bool> Epochs<LEADS> {
         }
         self.release();
         self.comm.barrier();
-        self.access.window.lock(Lock::Exclusive, self.comm.rank);
+        self.access
+            .origin
+            .window()
+            .lock(Lock::Exclusive, self.comm.rank());
         let result = work(&mut self.access);
-        self.access.window.unlock(self.comm.rank);
+        self.access.origin.window().unlock(self.comm.rank());
         self.comm.barrier();
         self.hold();
         result
@@ -95,16 +98,16 @@ impl<const LEADS: bool> Epochs<LEADS> {
     /// An active epoch in which one rank or the other issues.
     #[inline(always)]
     fn turn(&self, issues: bool) {
-        let (access, window) = (&self.access, &self.access.window);
+        let (origin, window) = (&self.access.origin, self.access.origin.window());
         match (self.synchronization, issues) {
             (Fence, true) => {
-                access.issue();
+                origin.issue();
                 window.fence();
             }
             (Fence, false) => window.fence(),
             (_, true) => {
                 window.start();
-                access.issue();
+                origin.issue();
                 window.complete();
             }
             (_, false) => {
@@ -124,7 +127,7 @@ impl<const LEADS: bool> Kernel for Epochs<LEADS> {
 
     #[inline(always)]
     fn start(&mut self) {
-        let (access, window) = (&self.access, &self.access.window);
+        let (origin, window) = (&self.access.origin, self.access.origin.window());
         match self.synchronization {
             Pscw if self.pattern == Pattern::BothWays => {
                 window.post();
@@ -142,21 +145,21 @@ impl<const LEADS: bool> Kernel for Epochs<LEADS> {
             }
             _ if !LEADS => {}
             Flush => {
-                access.issue();
+                origin.issue();
                 window.flush();
             }
             FlushLocal => {
-                access.issue();
+                origin.issue();
                 window.flush_local();
             }
             Synchronization::Lock => {
                 window.lock(self.lock, 1);
-                access.issue();
+                origin.issue();
                 window.unlock(1);
             }
             LockAll => {
                 window.lock_all();
-                access.issue();
+                origin.issue();
                 window.unlock_all();
             }
         }

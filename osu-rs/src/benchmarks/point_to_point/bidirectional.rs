@@ -1,41 +1,43 @@
 //! Bandwidth both ways: each rank posts a window of receives and a window of sends.
 
+use osu_model::catalog::Entry;
+
 use super::{check_slots, fill_slots};
-use crate::benchmarks::{Benchmark, Case, Spec};
+use crate::benchmarks::{Benchmark, Case, Setup, Site, Spec, Workload};
 use crate::data::Mismatch;
 use crate::engine::{Buffers, Figure, Kernel, Layout, Loops, Timing};
+use crate::failure::Failure;
+use crate::options::Options;
+use crate::ranks::Control;
+use crate::sheet::Design;
 use crate::sys::Window;
 
 /// By the rank that sends.
 const TAGS: [i32; 2] = [100, 10];
 
-pub struct Bandwidth<const PERSISTENT: bool>;
+#[derive(Clone, Copy)]
+pub struct Bandwidth<const PERSISTENT: bool>(pub &'static Entry);
 
 impl<const PERSISTENT: bool> Benchmark for Bandwidth<PERSISTENT> {
     fn spec(&self) -> Spec {
         match PERSISTENT {
-            true => Spec {
-                name: "bibw_persistent",
-                ..Spec::BANDWIDTH
-            }
-            .with_fixed_addresses(),
-            false => Spec {
-                name: "bibw",
-                ..Spec::BANDWIDTH
-            },
+            true => Spec::bandwidth(self.0).with_fixed_addresses(),
+            false => Spec::bandwidth(self.0),
         }
     }
 
+    fn set_up(&self, _: &Options, _: &Site, _: &Control) -> Result<Setup, Failure> {
+        Ok(Setup::new(*self, Design::bandwidth()))
+    }
+}
+
+impl<const PERSISTENT: bool> Workload for Bandwidth<PERSISTENT> {
     fn layout(&self, case: &Case) -> Layout {
-        let len = case.slots_len(case.window);
-        Layout {
-            send: len,
-            receive: len,
-        }
+        Layout::both(case.slots_len(case.window))
     }
 
     fn kernel(&self, case: &Case, buffers: &Buffers) -> Box<dyn Loops> {
-        match case.comm.rank {
+        match case.comm.rank() {
             0 => Box::new(Exchange::<0, PERSISTENT>::new(case, buffers)),
             _ => Box::new(Exchange::<1, PERSISTENT>::new(case, buffers)),
         }

@@ -7,36 +7,30 @@ mod ping_pong;
 mod streaming;
 mod threads;
 
+use osu_model::catalog::{Entry, Form};
 use pairing::Pairing;
-use ping_pong::Latency;
+use ping_pong::{Kind, Latency};
+use streaming::Bandwidth;
 
-use super::Benchmark;
+use super::Describe;
 use crate::data::{Mismatch, Stream};
 use crate::sys::Message;
 
-pub fn find(name: &'static str) -> Option<Box<dyn Benchmark>> {
-    let latency = |kind| Box::new(Latency { name, kind });
-    let bandwidth = |pairing, persistent| {
-        Box::new(streaming::Bandwidth {
-            name,
-            pairing,
-            persistent,
-        })
-    };
-    Some(match name {
-        "latency" => latency(ping_pong::Kind::Plain),
-        "multi_lat" => latency(ping_pong::Kind::ManyPairs),
-        "latency_mp" => latency(ping_pong::Kind::Forked),
-        "latency_persistent" => latency(ping_pong::Kind::Persistent),
-        "partitioned_latency" => Box::new(partitioned::Latency),
-        "latency_mt" => Box::new(threads::ThreadedLatency),
-        "bw" => bandwidth(Pairing::Two, false),
-        "bw_persistent" => bandwidth(Pairing::Two, true),
-        "mbw_mr" => bandwidth(Pairing::Halves, false),
-        "bw_fan_in" => bandwidth(Pairing::FanIn, false),
-        "bw_fan_out" => bandwidth(Pairing::FanOut, false),
-        "bibw" => Box::new(bidirectional::Bandwidth::<false>),
-        "bibw_persistent" => Box::new(bidirectional::Bandwidth::<true>),
+pub const fn description(entry: &Entry) -> Option<Describe> {
+    let is_persistent = matches!(entry.form, Form::Persistent);
+    Some(match (entry.operation.as_bytes(), is_persistent) {
+        (b"latency", false) => |entry| Box::new(Latency(entry, Kind::Plain)),
+        (b"latency", true) => |entry| Box::new(Latency(entry, Kind::Persistent)),
+        (b"multi_lat", false) => |entry| Box::new(Latency(entry, Kind::ManyPairs)),
+        (b"latency_mp", false) => |entry| Box::new(Latency(entry, Kind::Forked)),
+        (b"latency_mt", false) => |entry| Box::new(threads::Latency(entry)),
+        (b"partitioned_latency", false) => |entry| Box::new(partitioned::Latency(entry)),
+        (b"bw", _) => |entry| Box::new(Bandwidth(entry, Pairing::Two)),
+        (b"mbw_mr", false) => |entry| Box::new(Bandwidth(entry, Pairing::Halves)),
+        (b"bw_fan_in", false) => |entry| Box::new(Bandwidth(entry, Pairing::FanIn)),
+        (b"bw_fan_out", false) => |entry| Box::new(Bandwidth(entry, Pairing::FanOut)),
+        (b"bibw", false) => |entry| Box::new(bidirectional::Bandwidth::<false>(entry)),
+        (b"bibw", true) => |entry| Box::new(bidirectional::Bandwidth::<true>(entry)),
         _ => return None,
     })
 }

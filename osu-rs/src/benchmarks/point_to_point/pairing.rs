@@ -1,7 +1,6 @@
 //! Who sends to whom.
 
-use crate::benchmarks::{Site, Unfit};
-use crate::cli::options::Options;
+use crate::benchmarks::Site;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Pairing {
@@ -17,85 +16,63 @@ pub enum Pairing {
 pub struct Role {
     pub sends: bool,
     pub peers: Vec<u32>,
+    /// The most peers that any rank has.
+    pub most_peers: usize,
+    /// How many ranks of the job send to another, counting each such pair once.
+    pub links: usize,
 }
 
 impl Pairing {
-    fn is_fan(self) -> bool {
-        matches!(self, Self::FanIn | Self::FanOut)
-    }
-
-    pub fn demands(self, options: &Options, site: &Site) -> Result<(), Unfit> {
-        let ranks = site.comm.size;
-        if let Some(pairs) = options.num_pairs.filter(|pairs| *pairs > ranks / 2) {
-            return Err(Unfit::Ranks(format!(
-                "-p {pairs} needs {} processes, and the job has {ranks}",
-                2 * u64::from(pairs)
-            )));
+    /// `pairs` limits how many take part.
+    pub fn role(self, pairs: Option<u32>, site: &Site) -> Result<Role, String> {
+        if matches!(self, Self::FanIn | Self::FanOut) {
+            return fan(self == Self::FanOut, site);
         }
-        if !self.is_fan() {
-            return Ok(());
-        }
-        let hosts = by_host(site);
-        if hosts.len() < 2 {
-            return Err(Unfit::Ranks(
-                "this test requires more than one node, and all ranks have one processor name"
-                    .into(),
+        let (rank, ranks) = (site.comm.rank(), site.comm.size());
+        let (half, pairs) = (ranks / 2, pairs.unwrap_or(ranks / 2));
+        if pairs > half {
+            let needed = 2 * u64::from(pairs);
+            return Err(format!(
+                "-p {pairs} needs {needed} processes, and the job has {ranks}"
             ));
         }
-        match hosts.iter().find(|ranks| ranks.len() != hosts[0].len()) {
-            None => Ok(()),
-            Some(other) => Err(Unfit::Ranks(format!(
-                "this test requires equally many ranks on each node, but rank {}'s has {} and rank {}'s has {}",
-                hosts[0][0],
-                hosts[0].len(),
-                other[0],
-                other.len()
-            ))),
-        }
-    }
-
-    /// How many ranks send to another, counting each such pair once.
-    pub fn links(self, options: &Options, site: &Site) -> usize {
-        match self.is_fan() {
-            true => site.hosts.iter().filter(|host| **host != 0).count(),
-            false => options.num_pairs.unwrap_or(site.comm.size / 2) as usize,
-        }
-    }
-
-    pub fn most_peers(self, site: &Site) -> usize {
-        if self.is_fan() {
-            by_host(site).len() - 1
-        } else {
-            1
-        }
-    }
-
-    pub fn role(self, options: &Options, site: &Site) -> Role {
-        let rank = site.comm.rank;
-        if !self.is_fan() {
-            let half = site.comm.size / 2;
-            let is_paired = ((rank % half) as usize) < self.links(options, site);
-            let peer = (rank + half) % site.comm.size;
-            return Role {
-                sends: rank < half,
-                peers: is_paired.then_some(peer).into_iter().collect(),
-            };
-        }
-        let (hosts, host) = (by_host(site), site.hosts[rank as usize] as usize);
-        let position = hosts[host].partition_point(|other| *other < rank);
-        let others = if host == 0 { &hosts[1..] } else { &hosts[..1] };
-        Role {
-            sends: (host == 0) == (self == Self::FanOut),
-            peers: others.iter().map(|ranks| ranks[position]).collect(),
-        }
+        Ok(Role {
+            sends: rank < half,
+            peers: Vec::from_iter((rank % half < pairs).then_some((rank + half) % ranks)),
+            most_peers: 1,
+            links: pairs as usize,
+        })
     }
 }
 
-/// Each host's ranks, ascending.
-fn by_host(site: &Site) -> Vec<Vec<u32>> {
-    let mut hosts = vec![Vec::new(); site.hosts.iter().max().map_or(0, |last| *last as usize + 1)];
-    (0..)
-        .zip(&site.hosts)
-        .for_each(|(rank, host)| hosts[*host as usize].push(rank));
-    hosts
+fn fan(hub_sends: bool, site: &Site) -> Result<Role, String> {
+    // Each host's ranks, ascending.
+    let mut hosts = vec![Vec::new(); site.hosts.count()];
+    for (rank, host) in (0..).zip(&site.hosts.numbers) {
+        hosts[*host as usize].push(rank);
+    }
+    if hosts.len() < 2 {
+        return Err(
+            "this test requires more than one node, and all ranks have one processor name".into(),
+        );
+    }
+    if let Some(other) = hosts.iter().find(|ranks| ranks.len() != hosts[0].len()) {
+        return Err(format!(
+            "this test requires equally many ranks on each node, but rank {}'s has {} and rank {}'s has {}",
+            hosts[0][0],
+            hosts[0].len(),
+            other[0],
+            other.len()
+        ));
+    }
+    let rank = site.comm.rank();
+    let host = site.hosts.numbers[rank as usize] as usize;
+    let position = hosts[host].partition_point(|other| *other < rank);
+    let others = if host == 0 { &hosts[1..] } else { &hosts[..1] };
+    Ok(Role {
+        sends: (host == 0) == hub_sends,
+        peers: others.iter().map(|ranks| ranks[position]).collect(),
+        most_peers: hosts.len() - 1,
+        links: (hosts.len() - 1) * hosts[0].len(),
+    })
 }

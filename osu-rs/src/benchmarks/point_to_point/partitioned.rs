@@ -1,52 +1,68 @@
 //! A ping-pong of messages in parts: first alone, then with computation before each wait.
+//!
+//! As in OMB 7.5, both ranks compute and take times, and the figures are their mean.
 
-use super::ping_pong::{self, Ends, Link, TAG};
+use osu_model::catalog::Entry;
+
+use super::ping_pong::{Ends, TAG};
 use crate::benchmarks::overlap::{self, Overlapped};
-use crate::benchmarks::{Benchmark, Case, Flags, Setup, Site, Sizes, Spec, Unfit};
-use crate::cli::options::Options;
+use crate::benchmarks::{Benchmark, Case, Setup, Site, Sizes, Spec, Workload};
 use crate::data::Mismatch;
 use crate::engine::{Buffers, Figure, Kernel, Layout, Loops, Meter, Outcome, Timing};
 use crate::failure::Failure;
-use crate::job::Control;
-use crate::output::Columns;
-use crate::sys::Partitioned;
+use crate::options::{Flags, Options};
+use crate::ranks::Control;
+use crate::sys::{Partitioned, Pending, ThreadLevel};
 
-pub struct Latency;
+pub struct Latency(pub &'static Entry);
 
 impl Benchmark for Latency {
     fn spec(&self) -> Spec {
+        let plain = Spec::latency(self.0).with_fixed_addresses();
         Spec {
-            name: "partitioned_latency",
-            flags: (Spec::LATENCY.flags - Flags::DERIVED) | Flags::PARTITIONS,
-            columns: Columns::Overlap,
+            flags: (plain.flags - Flags::DERIVED) | Flags::PARTITIONS,
             sizes: Sizes::Doubling,
-            ..Spec::LATENCY
+            thread_level: Some(ThreadLevel::Serialized),
+            ..plain
         }
-        .with_fixed_addresses()
     }
 
-    fn demands(&self, _options: &Options, site: &Site) -> Result<(), Unfit> {
-        site.require("partitioned communication", "MPI_Psend_init")
+    fn set_up(&self, options: &Options, site: &Site, _: &Control) -> Result<Setup, Failure> {
+        site.require("partitioned communication", "MPI_Psend_init")?;
+        let (parts, mut design) = (options.point_to_point.partitions, overlap::design(false));
+        // OMB's line ends in a tab.
+        design.below_title = format!("# Partitions: {parts}\t\n");
+        Ok(Setup {
+            partitions: Some(parts),
+            ..Setup::new(InParts(parts), design).with("partitions", parts)
+        })
     }
+}
 
-    fn set_up(&self, options: &Options, _: &Site, _: &Control) -> Result<Setup, Failure> {
-        let parts = options.partitions();
-        let setup = Setup {
-            // OMB's line ends in a tab.
-            below_title: format!("# Partitions: {parts}\t\n"),
-            ..Setup::default()
-        };
-        Ok(setup.with("partitions", parts))
+struct InParts(u32);
+
+impl InParts {
+    fn exchange(&self, case: &Case, buffers: &Buffers) -> Exchange {
+        let ends = Ends::new(case, buffers);
+        let turns = [ends.leads, !ends.leads].map(|sends| {
+            let message = if sends {
+                &ends.outgoing
+            } else {
+                &ends.incoming
+            };
+            Partitioned::new(sends, ends.comm, message, self.0, ends.peer, TAG)
+        });
+        Exchange { ends, turns }
     }
+}
 
+impl Workload for InParts {
     fn layout(&self, case: &Case) -> Layout {
-        ping_pong::layout(case)
+        Layout::both(case.span())
     }
 
     fn kernel(&self, case: &Case, buffers: &Buffers) -> Box<dyn Loops> {
-        let ends = Ends::new(case, buffers);
-        let requests = Requests::new(case, &ends);
-        ping_pong::boxed::<_, false>(ends, requests)
+        Box::new(self.exchange(case, buffers))
     }
 
     fn figure(&self, _case: &Case) -> Figure {
@@ -57,70 +73,57 @@ impl Benchmark for Latency {
         let pure = meter.measure(self.figure(case), &|buffers| self.kernel(case, buffers));
         let shape = overlap::Shape { legs: 2, tests: 0 };
         overlap::measure(meter, pure, shape, &|buffers, overlapped| {
-            let ends = Ends::new(case, buffers);
-            let requests = Requests::new(case, &ends);
-            match ends.leads {
-                true => Box::new(Exchange::<true>(ends, requests, overlapped)),
-                false => Box::new(Exchange::<false>(ends, requests, overlapped)),
-            }
+            Box::new(Computing(self.exchange(case, buffers), overlapped))
         })
     }
 }
 
-struct Requests {
-    send: Partitioned,
-    receive: Partitioned,
+/// One side of the first loop.
+struct Exchange {
+    ends: Ends,
+    /// The send and the receive, in this side's order.
+    turns: [Partitioned; 2],
 }
 
-impl Requests {
-    fn new(case: &Case, ends: &Ends) -> Self {
-        let parts = case.options.partitions();
-        Self {
-            send: Partitioned::new(true, ends.comm, &ends.outgoing, parts, ends.peer, TAG),
-            receive: Partitioned::new(false, ends.comm, &ends.incoming, parts, ends.peer, TAG),
-        }
-    }
-}
-
-impl Link for Requests {
-    #[inline(always)]
-    fn send(&mut self, _ends: &Ends) {
-        self.send.begin().wait();
-    }
-
-    #[inline(always)]
-    fn receive(&mut self, _ends: &Ends) {
-        self.receive.begin().wait();
-    }
-}
-
-/// One side of the second loop. As in OMB, only the side that `LEADS` computes and takes times.
-struct Exchange<const LEADS: bool>(Ends, Requests, Overlapped);
-
-impl<const LEADS: bool> Kernel for Exchange<LEADS> {
-    const TIMING: Timing = if LEADS { Timing::Own } else { Timing::Untimed };
+impl Kernel for Exchange {
+    const TIMING: Timing = Timing::Bracketed;
 
     #[inline(always)]
     fn start(&mut self) {
-        let Self(ends, requests, overlapped) = self;
-        if LEADS {
-            let start = overlapped.begin();
-            let sent = overlapped.leg(start, || requests.send.begin());
-            overlapped.leg(sent, || requests.receive.begin());
-        } else {
-            requests.receive(ends);
-            requests.send(ends);
-        }
+        self.turns.iter_mut().for_each(|turn| turn.begin().wait());
+    }
+
+    fn fill(&mut self, round: u64) {
+        self.ends.fill(round);
+    }
+
+    fn check(&mut self, round: u64) -> Result<(), Mismatch> {
+        self.ends.check(round)
+    }
+}
+
+/// One side of the second loop.
+struct Computing(Exchange, Overlapped);
+
+impl Kernel for Computing {
+    const TIMING: Timing = Timing::Own;
+
+    #[inline(always)]
+    fn start(&mut self) {
+        let Self(Exchange { turns, .. }, overlapped) = self;
+        let start = overlapped.begin();
+        let halfway = overlapped.leg(start, || turns[0].begin());
+        overlapped.leg(halfway, || turns[1].begin());
     }
 
     #[inline(always)]
     fn own_seconds(&mut self, iteration: u64) -> f64 {
-        self.2.seconds(iteration)
+        self.1.seconds(iteration)
     }
 
     #[inline(always)]
     fn after(&mut self) {
-        self.0.comm.barrier();
+        self.0.ends.comm.barrier();
     }
 
     fn fill(&mut self, round: u64) {

@@ -1,14 +1,15 @@
 //! Latency: a message goes to the peer, and one of the same size comes back.
 
-use super::Pairing;
-use crate::benchmarks::spec::Ranks;
-use crate::benchmarks::{Benchmark, Case, Flags, Setup, Site, Spec};
-use crate::cli::options::Options;
+use osu_model::catalog::Entry;
+
+use crate::benchmarks::{Benchmark, Case, Help, Ranks, Setup, Site, Spec, Workload};
 use crate::data::{Mismatch, Stream};
 use crate::engine::{Buffers, Figure, Kernel, Layout, Loops, Timing};
 use crate::failure::Failure;
-use crate::job::Control;
-use crate::sys::{Comm, Message, Request, Sleeper};
+use crate::options::{Flags, Options};
+use crate::ranks::Control;
+use crate::sheet::Design;
+use crate::sys::{Comm, Message, Pending, Request, Sleeper};
 
 pub const TAG: i32 = 1;
 const SLEEP_SECONDS: u32 = 2;
@@ -23,18 +24,12 @@ pub enum Kind {
     Persistent,
 }
 
-pub struct Latency {
-    pub name: &'static str,
-    pub kind: Kind,
-}
+pub struct Latency(pub &'static Entry, pub Kind);
 
 impl Benchmark for Latency {
     fn spec(&self) -> Spec {
-        let plain = Spec {
-            name: self.name,
-            ..Spec::LATENCY
-        };
-        match self.kind {
+        let plain = Spec::latency(self.0);
+        match self.1 {
             Kind::Plain => plain,
             Kind::ManyPairs => Spec {
                 ranks: Ranks::Even,
@@ -42,6 +37,11 @@ impl Benchmark for Latency {
             },
             Kind::Forked => Spec {
                 flags: plain.flags | Flags::TEST_CALLS,
+                help: &[Help {
+                    flag: 't',
+                    value_name: Some("[SEND:]RECV"),
+                    text: "Children of each rank [default: 2:2]",
+                }],
                 ..plain
             },
             Kind::Persistent => plain.with_fixed_addresses(),
@@ -49,14 +49,40 @@ impl Benchmark for Latency {
     }
 
     fn set_up(&self, options: &Options, site: &Site, control: &Control) -> Result<Setup, Failure> {
-        match self.kind {
-            Kind::Forked => fork(options, site.comm, control),
-            _ => Ok(Setup::default()),
+        let (kind, mut design) = (self.1, Design::latency());
+        if kind != Kind::Forked {
+            return Ok(Setup::new(
+                RoundTrips {
+                    kind,
+                    _sleepers: Vec::new(),
+                },
+                design,
+            ));
         }
+        let given = options.point_to_point.helpers;
+        let children = given.map_or(Ok([2, 2]), |counts| counts.as_helpers("processes", 0));
+        let children @ [sender, receiver] = children.map_err(Failure::Usage)?;
+        let own = 0..children[site.comm.rank() as usize];
+        let forked: std::io::Result<_> = own.map(|_| Sleeper::fork(SLEEP_SECONDS)).collect();
+        let _sleepers =
+            control.all_succeed(forked.map_err(|error| format!("cannot fork: {error}")))?;
+        design.above_title = format!(
+            "# Number of forked processes in sender: {sender}\n# Number of forked processes in receiver: {receiver}\n"
+        );
+        Ok(Setup::new(RoundTrips { kind, _sleepers }, design)
+            .with("sender_processes", sender)
+            .with("receiver_processes", receiver))
     }
+}
 
+struct RoundTrips {
+    kind: Kind,
+    _sleepers: Vec<Sleeper>,
+}
+
+impl Workload for RoundTrips {
     fn layout(&self, case: &Case) -> Layout {
-        layout(case)
+        Layout::both(case.span())
     }
 
     fn kernel(&self, case: &Case, buffers: &Buffers) -> Box<dyn Loops> {
@@ -79,32 +105,6 @@ impl Benchmark for Latency {
     }
 }
 
-fn fork(options: &Options, comm: Comm, control: &Control) -> Result<Setup, Failure> {
-    let [sender, receiver] = options
-        .helpers("processes", [2, 2], 0)
-        .map_err(Failure::Usage)?;
-    let own = if comm.rank == 0 { sender } else { receiver };
-    let sleepers: std::io::Result<_> = (0..own).map(|_| Sleeper::fork(SLEEP_SECONDS)).collect();
-    let setup = Setup {
-        _sleepers: control
-            .all_succeed(sleepers.map_err(|error| format!("cannot fork: {error}")))?,
-        above_title: format!(
-            "# Number of forked processes in sender: {sender}\n# Number of forked processes in receiver: {receiver}\n"
-        ),
-        ..Setup::default()
-    };
-    Ok(setup
-        .with("sender_processes", sender)
-        .with("receiver_processes", receiver))
-}
-
-pub fn layout(case: &Case) -> Layout {
-    Layout {
-        send: case.span(),
-        receive: case.span(),
-    }
-}
-
 pub struct Ends {
     pub comm: Comm,
     pub peer: u32,
@@ -116,18 +116,18 @@ pub struct Ends {
 
 impl Ends {
     pub fn new(case: &Case, buffers: &Buffers) -> Self {
-        let role = Pairing::Halves.role(case.options, case.site);
+        let (rank, ranks) = (case.comm.rank(), case.comm.size());
         Self {
             comm: case.comm,
-            peer: role.peers[0],
-            leads: role.sends,
+            peer: (rank + ranks / 2) % ranks,
+            leads: rank < ranks / 2,
             outgoing: case.message(&buffers.send),
             incoming: case.message(&buffers.receive),
         }
     }
 
     pub fn fill(&self, round: u64) {
-        let stream = Stream::new(self.comm.rank, 0, round);
+        let stream = Stream::new(self.comm.rank(), 0, round);
         self.outgoing.with_bytes(|bytes| stream.fill(bytes));
     }
 
@@ -138,7 +138,7 @@ impl Ends {
 }
 
 /// A way to move the two messages.
-pub trait Link: 'static {
+trait Link: 'static {
     /// Whether a clock reading between the two stays out of the figure. With persistent requests
     /// it does not, also in plain C.
     const HIDES_CLOCK: bool = false;
@@ -183,7 +183,7 @@ struct PingPong<L, const LEADS: bool, const BARRIER: bool> {
     ends: Ends,
 }
 
-pub fn boxed<L: Link, const BARRIER: bool>(ends: Ends, link: L) -> Box<dyn Loops> {
+fn boxed<L: Link, const BARRIER: bool>(ends: Ends, link: L) -> Box<dyn Loops> {
     if ends.leads {
         Box::new(PingPong::<L, true, BARRIER> { link, ends })
     } else {

@@ -1,34 +1,30 @@
 //! Bandwidth: a window of messages goes to each peer, which answers with one byte.
 
+use osu_model::catalog::{Entry, Form};
+use osu_model::metric;
+
 use super::pairing::{Pairing, Role};
 use super::{check_slots, fill_slots};
 use crate::benchmarks::spec::{Class, Ranks};
-use crate::benchmarks::{Benchmark, Case, Flags, Setup, Site, Spec, Unfit};
-use crate::cli::options::Options;
+use crate::benchmarks::{Benchmark, Case, Setup, Site, Spec, Workload};
 use crate::data::{Datatype, Mismatch};
 use crate::engine::{Buffers, Figure, Kernel, Layout, Loops, Timing};
 use crate::failure::Failure;
-use crate::job::Control;
-use crate::output::Columns;
+use crate::options::{Flags, Options};
+use crate::ranks::Control;
+use crate::sheet::{Body, Column, Design};
 use crate::sys::{Comm, Message, Type, Window};
 
 const DATA_TAG: i32 = 100;
 const REPLY_TAG: i32 = 101;
 
-pub struct Bandwidth {
-    pub name: &'static str,
-    pub pairing: Pairing,
-    pub persistent: bool,
-}
+pub struct Bandwidth(pub &'static Entry, pub Pairing);
 
 impl Benchmark for Bandwidth {
     fn spec(&self) -> Spec {
-        let plain = Spec {
-            name: self.name,
-            ..Spec::BANDWIDTH
-        };
-        match self.pairing {
-            Pairing::Two if self.persistent => plain.with_fixed_addresses(),
+        let plain = Spec::bandwidth(self.0);
+        match self.1 {
+            Pairing::Two if self.0.form == Form::Persistent => plain.with_fixed_addresses(),
             Pairing::Two => plain,
             Pairing::Halves => Spec {
                 class: Class {
@@ -37,7 +33,6 @@ impl Benchmark for Bandwidth {
                 },
                 ranks: Ranks::Even,
                 flags: plain.flags | Flags::PAIRS,
-                columns: Columns::MessageRate,
                 ..plain
             },
             Pairing::FanIn | Pairing::FanOut => Spec {
@@ -47,36 +42,57 @@ impl Benchmark for Bandwidth {
         }
     }
 
-    fn demands(&self, options: &Options, site: &Site) -> Result<(), Unfit> {
-        self.pairing.demands(options, site)
-    }
-
-    fn set_up(&self, options: &Options, site: &Site, _control: &Control) -> Result<Setup, Failure> {
-        if self.pairing != Pairing::Halves {
-            return Ok(Setup::default());
-        }
-        let pairs = self.pairing.links(options, site);
-        let window = match options.vary_window {
-            true => "varied ]\n\n# Uni-directional Bandwidth (MB/sec)".into(),
-            false => format!("{} ]", options.window_size()),
+    fn set_up(&self, options: &Options, site: &Site, _: &Control) -> Result<Setup, Failure> {
+        let Self(entry, pairing) = *self;
+        let role = pairing.role(options.point_to_point.pairs, site);
+        let stream = Stream {
+            role: role.map_err(Failure::Usage)?,
+            is_persistent: entry.form == Form::Persistent,
+            has_barriers: pairing == Pairing::Halves,
         };
-        let below_title = format!("# [ pairs: {pairs} ] [ window size: {window}\n");
-        Ok(Setup {
-            below_title,
-            ..Setup::default()
-        }
-        .with("pairs", pairs))
+        let pairs = stream.role.links;
+        Ok(match pairing {
+            Pairing::Halves => Setup::new(stream, rate_design(options, pairs)).with("pairs", pairs),
+            _ => Setup::new(stream, Design::bandwidth()),
+        })
     }
+}
 
+fn rate_design(options: &Options, pairs: usize) -> Design {
+    let has_rates = options.point_to_point.prints_rate;
+    let mut columns = vec![Column::figure("MB/s", metric::BANDWIDTH)];
+    columns.extend(has_rates.then(|| Column::figure("Messages/s", metric::MESSAGE_RATE)));
+    let (window, body) = match options.sweep.window {
+        Some(window) => (format!("{window} ]"), Body::Columns(columns)),
+        None => (
+            "varied ]\n\n# Uni-directional Bandwidth (MB/sec)".into(),
+            Body::Grid { has_rates },
+        ),
+    };
+    Design {
+        below_title: format!("# [ pairs: {pairs} ] [ window size: {window}\n"),
+        is_spaced: false,
+        body,
+        ..Design::bandwidth()
+    }
+}
+
+struct Stream {
+    role: Role,
+    is_persistent: bool,
+    has_barriers: bool,
+}
+
+impl Workload for Stream {
     fn layout(&self, case: &Case) -> Layout {
-        let Role { sends, peers } = self.pairing.role(case.options, case.site);
+        let Role { sends, peers, .. } = &self.role;
         let replies = peers.len();
         let data = if peers.is_empty() {
             0
         } else {
             case.slots_len(case.window * replies)
         };
-        if sends {
+        if *sends {
             Layout {
                 send: data,
                 receive: replies,
@@ -90,24 +106,23 @@ impl Benchmark for Bandwidth {
     }
 
     fn kernel(&self, case: &Case, buffers: &Buffers) -> Box<dyn Loops> {
-        let role = self.pairing.role(case.options, case.site);
-        match self.pairing {
-            _ if role.peers.is_empty() => Box::new(Bystander(case.comm)),
-            Pairing::Halves => boxed::<false, true>(case, buffers, &role),
-            _ if self.persistent => boxed::<true, false>(case, buffers, &role),
-            _ => boxed::<false, false>(case, buffers, &role),
+        match &self.role {
+            role if role.peers.is_empty() => Box::new(Bystander(case.comm)),
+            role if self.has_barriers => boxed::<false, true>(case, buffers, role),
+            role if self.is_persistent => boxed::<true, false>(case, buffers, role),
+            role => boxed::<false, false>(case, buffers, role),
         }
     }
 
     fn figure(&self, case: &Case) -> Figure {
         Figure::Bandwidth {
-            messages: case.window * self.pairing.links(case.options, case.site),
+            messages: case.window * self.role.links,
             bytes_each: case.transmitted(),
         }
     }
 
     fn validation<'a>(&self, case: &Case<'a>) -> (Case<'a>, u64) {
-        case.in_checkable_parts(self.pairing.most_peers(case.site))
+        case.in_checkable_parts(self.role.most_peers)
     }
 }
 
@@ -217,7 +232,7 @@ impl<const SENDS: bool, const PERSISTENT: bool, const BARRIERS: bool> Kernel
         fill_slots(
             self.messages(true),
             self.replies.len(),
-            self.comm.rank,
+            self.comm.rank(),
             round,
         );
     }

@@ -4,90 +4,84 @@ use std::ops::Range;
 use std::sync::Barrier;
 use std::thread;
 
-use crate::benchmarks::{Benchmark, Case, Flags, Setup, Site, Spec, Unfit};
-use crate::cli::options::Options;
+use osu_model::catalog::Entry;
+
+use crate::benchmarks::{Benchmark, Case, Help, Setup, Site, Spec, Workload};
 use crate::data::{Mismatch, Stream};
 use crate::engine::{Buffers, Figure, Layout, Loops, Stretch};
 use crate::failure::Failure;
-use crate::job::{Control, progress};
-use crate::sys::{Comm, Gpu, Line, Message, now};
+use crate::options::{Flags, Options};
+use crate::ranks::{Control, progress};
+use crate::sheet::Design;
+use crate::sys::{Comm, Gpu, Line, Message, ThreadLevel, has_threads, now};
 
-pub struct ThreadedLatency;
+pub struct Latency(pub &'static Entry);
+
+impl Benchmark for Latency {
+    fn spec(&self) -> Spec {
+        let plain = Spec::latency(self.0).with_fixed_addresses();
+        Spec {
+            flags: (plain.flags - Flags::BUFFER_NUM - Flags::EVENTS) | Flags::TEST_CALLS,
+            thread_level: Some(ThreadLevel::Multiple),
+            help: &[Help {
+                flag: 't',
+                value_name: Some("[SEND:]RECV"),
+                text: "Threads of each rank [default: 1:2]",
+            }],
+            ..plain
+        }
+    }
+
+    fn set_up(&self, options: &Options, site: &Site, control: &Control) -> Result<Setup, Failure> {
+        if control.most((!has_threads()).into()) > 0 {
+            let message = format!("{} does not provide MPI_THREAD_MULTIPLE", site.library);
+            return Err(Failure::Run(message));
+        }
+        let given = options.point_to_point.helpers;
+        let threads = given.map_or(Ok([1, 2]), |counts| counts.as_helpers("threads", 1));
+        let threads @ [sender, receiver] = threads.map_err(Failure::Usage)?;
+        let design = Design {
+            above_title: format!(
+                "# Number of Sender threads: {sender} \n# Number of Receiver threads: {receiver}\n"
+            ),
+            ..Design::latency()
+        };
+        Ok(Setup {
+            threads: threads.into(),
+            ..Setup::new(Threads(threads), design)
+                .with("sender_threads", sender)
+                .with("receiver_threads", receiver)
+        })
+    }
+}
 
 /// The sender's and the receiver's.
-fn threads(options: &Options) -> Result<[u32; 2], String> {
-    options.helpers("threads", [1, 2], 1)
-}
+struct Threads([u32; 2]);
 
-/// This rank's threads, each with a slot of its own, and both ranks' numbers of threads.
-fn slots<'a>(case: &Case<'a>) -> (Case<'a>, [u32; 2]) {
-    let threads = threads(case.options).expect("checked in `set_up`");
-    (
+impl Threads {
+    /// The case in which each of this rank's threads has a slot of its own.
+    fn slots<'a>(&self, case: &Case<'a>) -> Case<'a> {
         Case {
-            window: threads[case.comm.rank as usize] as usize,
+            window: self.0[case.comm.rank() as usize] as usize,
             separate_slots: true,
             ..*case
-        },
-        threads,
-    )
+        }
+    }
 }
 
-impl Benchmark for ThreadedLatency {
-    fn spec(&self) -> Spec {
-        Spec {
-            name: "latency_mt",
-            flags: (Spec::LATENCY.flags - Flags::BUFFER_NUM - Flags::EVENTS) | Flags::TEST_CALLS,
-            needs_threads: true,
-            ..Spec::LATENCY
-        }
-        .with_fixed_addresses()
-    }
-
-    fn demands(&self, _options: &Options, site: &Site) -> Result<(), Unfit> {
-        let missing = || {
-            Unfit::Library(format!(
-                "{} does not provide MPI_THREAD_MULTIPLE",
-                site.library
-            ))
-        };
-        site.has_threads.then_some(()).ok_or_else(missing)
-    }
-
-    fn set_up(
-        &self,
-        options: &Options,
-        _site: &Site,
-        _control: &Control,
-    ) -> Result<Setup, Failure> {
-        let [sender, receiver] = threads(options).map_err(Failure::Usage)?;
-        let above_title = format!(
-            "# Number of Sender threads: {sender} \n# Number of Receiver threads: {receiver}\n"
-        );
-        let setup = Setup {
-            above_title,
-            ..Setup::default()
-        };
-        Ok(setup
-            .with("sender_threads", sender)
-            .with("receiver_threads", receiver))
-    }
-
+impl Workload for Threads {
     fn layout(&self, case: &Case) -> Layout {
-        let (case, _) = slots(case);
-        let len = case.slots_len(case.window);
-        Layout {
-            send: len,
-            receive: len,
-        }
+        let case = self.slots(case);
+        Layout::both(case.slots_len(case.window))
     }
 
     fn kernel(&self, case: &Case, buffers: &Buffers) -> Box<dyn Loops> {
-        let (case, threads) = slots(case);
+        let case = self.slots(case);
         let [outgoing, incoming] =
             [&buffers.send, &buffers.receive].map(|buffer| case.slots(buffer, case.window));
         Box::new(Team {
             comm: case.comm,
-            threads: threads.map(u64::from),
+            threads: self.0.map(u64::from),
             messages: outgoing.into_iter().zip(incoming).map(Into::into).collect(),
         })
     }
@@ -107,7 +101,7 @@ struct Team {
 impl Team {
     /// Times the iterations if `seconds` has room for them.
     fn play(&self, iterations: Range<u64>, seconds: &mut [f64]) {
-        let (leads, threads, own) = (self.comm.rank == 0, self.threads, self.messages.len());
+        let (leads, threads, own) = (self.comm.rank() == 0, self.threads, self.messages.len());
         let mut times: Vec<Vec<&mut f64>> = self.messages.iter().map(|_| Vec::new()).collect();
         for (iteration, time) in iterations.clone().zip(seconds) {
             times[(iteration % own as u64) as usize].push(time);
@@ -159,7 +153,7 @@ fn tags([senders, receivers]: [u64; 2], iteration: u64) -> [i32; 2] {
 
 impl Loops for Team {
     fn takes_times(&self) -> bool {
-        self.comm.rank == 0
+        self.comm.rank() == 0
     }
 
     fn run(&mut self, stretch: Stretch) {
@@ -178,7 +172,7 @@ impl Loops for Team {
             self.play(0..trips * u64::from(unchecked), &mut []);
         }
         let [sent, expected] =
-            [self.comm.rank, 1 - self.comm.rank].map(|rank| Stream::new(rank, 0, round));
+            [self.comm.rank(), 1 - self.comm.rank()].map(|rank| Stream::new(rank, 0, round));
         for [outgoing, _] in &self.messages {
             outgoing.with_bytes(|bytes| sent.fill(bytes));
         }

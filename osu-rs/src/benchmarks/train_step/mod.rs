@@ -6,31 +6,26 @@ mod replay;
 use std::rc::Rc;
 
 use model::Model;
-use osu_model::metric;
-pub use replay::Replay;
-use replay::Step;
+use osu_model::{catalog, metric};
+use replay::{Replay, Step};
 
 use super::spec::{Class, Fill};
-use super::{Benchmark, Case, Flags, Ranks, Setup, Site, Sizes, Spec};
-use crate::cli::options::Options;
+use super::{Benchmark, Case, Ranks, Setup, Site, Sizes, Spec, Workload};
 use crate::data::{Datatype, Init};
 use crate::engine::{Buffers, Layout, Loops, Meter, Outcome};
 use crate::failure::Failure;
-use crate::job::Control;
-use crate::output::Columns;
+use crate::options::{Flags, Options};
+use crate::ranks::Control;
+use crate::sheet::Design;
 
 const GRADIENT: Datatype = Datatype::Float;
 
 pub struct TrainStep;
 
-fn replay(case: &Case) -> Rc<Replay> {
-    case.setup.replay.clone().expect("made in `set_up`")
-}
-
 impl Benchmark for TrainStep {
     fn spec(&self) -> Spec {
         Spec {
-            name: "train_step",
+            about: Some("Replay the communication of a data-parallel training step"),
             class: Class {
                 small: (20, 3),
                 large: (20, 3),
@@ -42,7 +37,6 @@ impl Benchmark for TrainStep {
                 | Flags::DEVICE
                 | Flags::TRAINING,
             idle_flags: Flags::empty(),
-            columns: Columns::Training,
             datatype: GRADIENT,
             // Zeroes, which sums in place never drive to infinity.
             fill: Fill {
@@ -50,8 +44,8 @@ impl Benchmark for TrainStep {
                 receive: Init::ZERO,
                 each_size: false,
             },
-            sizes: Sizes::Model,
-            needs_threads: false,
+            sizes: Sizes::Own,
+            ..Spec::collective(catalog::TRAIN_STEP)
         }
     }
 
@@ -65,7 +59,7 @@ impl Benchmark for TrainStep {
                 "a model from a file needs --compute-time: how long one rank's forward and backward pass take".into(),
             )
         })?;
-        let name = training.model.to_string_lossy().escape_debug().to_string();
+        let name = &training.model;
         let [compute_ms, cycle_ms] =
             [compute, training.cycle_time].map(|time| time.as_nanos() as f64 / 1e6);
         let below_title = format!(
@@ -78,13 +72,24 @@ impl Benchmark for TrainStep {
                 .map(|layer| u64::from(layer.parameters))
                 .sum::<u64>(),
             model.layers.len(),
-            site.comm.size,
+            site.comm.size(),
             training.fusion,
         );
-        let setup = Setup {
-            replay: Some(Rc::new(Replay::new(&model, compute, training))),
+        let design = Design {
             below_title,
-            ..Setup::default()
+            is_spaced: false,
+            ..Design::of([
+                ("Step(us)", metric::STEP),
+                ("Compute(us)", metric::COMPUTE),
+                ("Pure Comm.(us)", metric::PURE_COMMUNICATION),
+                ("Exposed(us)", metric::EXPOSED_COMMUNICATION),
+                ("Efficiency(%)", metric::SCALING_EFFICIENCY),
+            ])
+        };
+        let replay = Rc::new(Replay::new(&model, compute, training));
+        let setup = Setup {
+            own_size: Some(replay.bytes()),
+            ..Setup::new(replay, design)
         };
         Ok(setup
             .with("model", name)
@@ -92,7 +97,9 @@ impl Benchmark for TrainStep {
             .with("fusion_bytes", training.fusion)
             .with("cycle_ms", cycle_ms))
     }
+}
 
+impl Workload for Rc<Replay> {
     fn layout(&self, case: &Case) -> Layout {
         Layout {
             send: 0,
@@ -107,20 +114,30 @@ impl Benchmark for TrainStep {
 
     /// A step without computation: the pure communication, which is also all that `-c` needs.
     fn kernel(&self, case: &Case, buffers: &Buffers) -> Box<dyn Loops> {
-        Box::new(Step::new(replay(case), case.comm, &buffers.receive, false))
+        Box::new(Step::new(
+            Rc::clone(self),
+            case.comm,
+            &buffers.receive,
+            false,
+        ))
     }
 
     fn measure(&self, case: &Case, meter: &mut Meter) -> Outcome {
         let pure = meter.measure(self.figure(case), &|buffers| self.kernel(case, buffers));
         let mut outcome = meter.measure(self.figure(case), &|buffers| {
-            Box::new(Step::new(replay(case), case.comm, &buffers.receive, true))
+            Box::new(Step::new(
+                Rc::clone(self),
+                case.comm,
+                &buffers.receive,
+                true,
+            ))
         });
         if let (Some(row), Some(pure)) = (&mut outcome.row, pure.row) {
             let step = row
                 .metrics
                 .remove(metric::LATENCY)
                 .expect("the figure is a latency");
-            let compute = replay(case).compute_seconds * 1e6;
+            let compute = self.compute_seconds * 1e6;
             let figures = [
                 (metric::STEP, step),
                 (metric::COMPUTE, compute),

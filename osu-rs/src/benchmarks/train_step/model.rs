@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::cli::pair_file;
+use crate::options::pair_file;
+use crate::options::shapes::ModelChoice;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Model {
@@ -31,19 +32,19 @@ fn layer(parameters: u32, side: u32) -> Layer {
 }
 
 impl Model {
-    pub fn named(name: &Path) -> Result<Self, String> {
+    pub fn named(choice: &ModelChoice) -> Result<Self, String> {
         let preset = |layers, milliseconds| Self {
             layers,
             compute_time: Some(Duration::from_millis(milliseconds)),
         };
-        match name.to_str() {
-            Some("mnist") => Ok(preset(mnist(), 5)),
-            Some("resnet50") => Ok(preset(resnet50(), 100)),
-            _ if !name.exists() => Err(format!(
+        match choice {
+            ModelChoice::Mnist => Ok(preset(mnist(), 5)),
+            ModelChoice::Resnet50 => Ok(preset(resnet50(), 100)),
+            ModelChoice::File(name) if !name.exists() => Err(format!(
                 "--model {} is neither mnist, resnet50 nor a file",
                 name.display()
             )),
-            _ => Ok(Self {
+            ModelChoice::File(name) => Ok(Self {
                 layers: read(name)?,
                 compute_time: None,
             }),

@@ -8,10 +8,10 @@ use std::time::Duration;
 
 use super::GRADIENT;
 use super::model::Model;
-use crate::cli::cluster::TrainingOptions;
 use crate::data::{Mismatch, Series};
 use crate::engine::{Kernel, Timing};
-use crate::job::progress;
+use crate::options::Training;
+use crate::ranks::progress;
 use crate::sys::{Buffer, Comm, MAX_COUNT, Message, Type, now};
 
 /// The backward pass takes about twice as long as the forward one.
@@ -29,7 +29,7 @@ pub struct Replay {
 }
 
 impl Replay {
-    pub fn new(model: &Model, compute: Duration, options: &TrainingOptions) -> Self {
+    pub fn new(model: &Model, compute: Duration, options: &Training) -> Self {
         let compute_seconds = compute.as_secs_f64();
         let total: f64 = model.layers.iter().rev().map(|layer| layer.work).sum();
         let (mut ready_at, mut starts, mut done) = (Vec::new(), vec![0], 0.0);
@@ -122,13 +122,13 @@ impl Kernel for Step {
     }
 
     fn fill(&mut self, round: u64) {
-        let addends = Series::addends(GRADIENT, self.comm.rank, self.comm.size, round);
+        let addends = Series::addends(GRADIENT, self.comm.rank(), self.comm.size(), round);
         self.gradients
             .with_bytes(0..self.gradients.len(), |bytes| addends.fill(bytes));
     }
 
     fn check(&mut self, round: u64) -> Result<(), Mismatch> {
-        let sums = Series::sums(GRADIENT, self.comm.size, round);
+        let sums = Series::sums(GRADIENT, self.comm.size(), round);
         self.gradients
             .with_bytes(0..self.gradients.len(), |bytes| sums.check(0, bytes))
     }

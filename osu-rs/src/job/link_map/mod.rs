@@ -1,49 +1,75 @@
 //! `osu link-map`: every pair of ranks or nodes, in rounds of disjoint pairs.
 
 mod pair;
+mod report;
 
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
 use osu_host::Detour;
+use osu_model::catalog;
 use osu_model::links::{self, Link, Places, Schedule, Verdict};
-use osu_model::record::{Line, LinkMap, Links, Warning};
-use pair::Probe;
+use osu_model::record::{Line, LinkMap, Links, RankRow};
+use pair::{Damage, Probe};
+use report::Report;
 
-use super::{Control, Recorder, measuring, progress, unix_time};
-use crate::benchmarks::{Flags, Ranks, Site, Spec};
-use crate::cli::options::{Options, SizeRange};
+use super::subject::Measurement;
+use super::{Recorder, measuring};
+use crate::benchmarks::{Help, Ranks, Site, Spec};
 use crate::failure::Failure;
+use crate::options::{Flags, Options};
+use crate::ranks::progress::{self, Awaited};
+use crate::ranks::{Control, watchdog};
 
-pub const SPEC: Spec = Spec {
-    name: "link_map",
-    ranks: Ranks::AtLeastTwo,
-    flags: Flags::SIZES.union(Flags::FULL).union(Flags::LINKS),
-    idle_flags: Flags::DEVICE.union(Flags::SAMPLING),
-    ..Spec::LATENCY
+pub const MEASUREMENT: Measurement = Measurement {
+    spec: SPEC,
+    defaults: || format!("Defaults: -m 8:1M --timeout {}.", DEFAULT_TIMEOUT.as_secs()),
+    run,
 };
 
-/// Up to this many ranks, the table has every pair.
-const LISTED_RANKS: usize = 16;
+const SPEC: Spec = Spec {
+    about: Some("Measure every pair of ranks or nodes, and name the slow ones"),
+    ranks: Ranks::AtLeastTwo,
+    flags: Flags::SIZES
+        .union(Flags::FULL)
+        .union(Flags::LINKS)
+        .union(Flags::VALIDATION),
+    idle_flags: Flags::DEVICE.union(Flags::SAMPLING),
+    help: &[
+        Help {
+            flag: 'm',
+            value_name: None,
+            text: "The messages for latency and for bandwidth, in bytes",
+        },
+        Help {
+            flag: 'f',
+            value_name: None,
+            text: "Print every pair, also of more than 16 ranks",
+        },
+    ],
+    ..Spec::latency(catalog::LINK_MAP)
+};
+
 /// Suspects get as long as the rounds took, and at least this many of a pair's budgets.
 const FEWEST_SECOND_LOOKS: u32 = 300;
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
+/// Rank 0 is silent while it judges the links, for up to this long a pair.
+const JUDGING: Duration = Duration::from_micros(5);
 
-pub fn run(options: &Options, site: &Site, control: &Control) -> Result<(), Failure> {
-    if let Some(word) = options.placement.first() {
+fn run(options: &Options, site: &Site, control: &Control) -> Result<(), Failure> {
+    if let Some(wish) = options.buffers.memory {
+        let words = wish.placement.words();
         return Err(Failure::Usage(format!(
-            "unexpected argument '{word}': a link map uses host memory"
+            "unexpected argument '{words}': a link map uses host memory"
         )));
     }
-    let survey = Survey::new(options, options.message_size, site, control)?;
+    let mut survey = Survey::new(options, options.sweep.sizes, site, control)?;
     measuring::in_rounds(options, site, control, |recorder, _| {
-        if options.timeout.is_none() {
-            // Rank 0 is silent while it judges the links.
-            let judging = Duration::from_micros(5 * survey.schedule.pairs() as u64);
-            let timeout = DEFAULT_TIMEOUT.max(options.links.pair_time * 10) + judging;
-            progress::watch(Duration::from_secs(timeout.as_secs()), site.comm.rank);
+        if options.launch.timeout.is_none() {
+            let timeout = DEFAULT_TIMEOUT.max(options.links.pair_time * 10);
+            watchdog::watch(Duration::from_secs(timeout.as_secs()), site.comm.rank());
         }
-        control.decide(|| recorder.warn(&options.idle_warnings(SPEC.name)))?;
+        control.decide(|| recorder.warn(&options.idle_warnings(SPEC.entry.name)))?;
         survey.run(recorder)
     })
 }
@@ -51,7 +77,7 @@ pub fn run(options: &Options, site: &Site, control: &Control) -> Result<(), Fail
 /// The ranks that take part.
 fn members(options: &Options, site: &Site, control: &Control) -> Result<Vec<u32>, Failure> {
     if !options.links.nodes {
-        return Ok((0..site.comm.size).collect());
+        return Ok((0..site.comm.size()).collect());
     }
     let own = osu_host::describe();
     control.judge(&(own.node.id, own.rank.host), |hosts| {
@@ -75,17 +101,19 @@ pub struct Survey<'a> {
     rank: u32,
     schedule: Schedule,
     map: LinkMap,
+    /// On rank 0, with `-c`: each wrong message so far.
+    damage: Vec<Damage>,
 }
 
 impl<'a> Survey<'a> {
     pub fn new(
         options: &'a Options,
-        sizes: Option<SizeRange>,
+        sizes: [Option<usize>; 2],
         site: &Site,
         control: &'a Control,
     ) -> Result<Self, Failure> {
-        let sizes = pair::sizes(sizes.unwrap_or_default()).map_err(Failure::Usage)?;
-        SPEC.fit_ranks(site.comm.size)?;
+        let sizes = pair::sizes(sizes).map_err(Failure::Usage)?;
+        SPEC.fit_ranks(site.comm.size())?;
         let ranks = members(options, site, control)?;
         let schedule = Schedule::new(ranks.len() as u32, options.links.rounds);
         let map = LinkMap {
@@ -97,18 +125,19 @@ impl<'a> Survey<'a> {
             pair_seconds: options.links.pair_time.as_secs_f64(),
             slow_factor: options.links.slow_factor,
         };
-        let probe = control.all_succeed(Probe::new(site.comm, sizes, options.links.pair_time))?;
+        let probe = Probe::new(site.comm, sizes, options, control)?;
         Ok(Self {
             control,
             options,
             probe,
-            rank: site.comm.rank,
+            rank: site.comm.rank(),
             schedule,
             map,
+            damage: Vec::new(),
         })
     }
 
-    pub fn run(&self, recorder: &mut Recorder) -> Result<(), Failure> {
+    pub fn run(&mut self, recorder: &mut Recorder) -> Result<(), Failure> {
         self.control
             .decide(|| recorder.output().link_map(&self.map, self.schedule.pairs()))?;
         let start = Instant::now();
@@ -117,18 +146,39 @@ impl<'a> Survey<'a> {
             .elapsed()
             .max(self.options.links.pair_time * FEWEST_SECOND_LOOKS);
         let places = Places::new(&recorder.run);
+        progress::set_slack(JUDGING.mul_f64(self.schedule.pairs() as f64));
         let verdict = self.judge(&places, &mut links, time, recorder);
-        progress::end_pairs();
-        self.control
-            .decide(|| self.report(&places, &links, verdict?, recorder))
+        progress::set_awaited(Awaited::All);
+        let ranks = self.control.gather(&RankRow {
+            rank: self.rank,
+            counters: self.probe.counts.counters(),
+            ..RankRow::default()
+        });
+        self.control.decide(|| {
+            let report = Report {
+                map: &self.map,
+                places: &places,
+                links: &links,
+                verdict: verdict?,
+                damage: self.options.validation.map(|_| &self.damage[..]),
+            };
+            report.write(
+                ranks.unwrap_or_default(),
+                self.options.output.full,
+                recorder,
+            )
+        })
     }
 
     /// Lets every rank measure with its partner, if it has one. Rank 0 gets the links.
-    fn meet(&self, partner: Option<u32>) -> Vec<Link> {
-        progress::pair_with(partner);
-        let own = partner.and_then(|partner| Some((partner, self.probe.measure(partner)?)));
-        progress::pair_with(None);
+    fn meet(&mut self, partner: Option<u32>) -> Vec<Link> {
+        let (own, damage) = partner.map(|partner| self.probe.meet(partner)).unzip();
+        let own = partner.zip(own.flatten());
         self.control.rest();
+        if self.options.validation.is_some() {
+            let found = self.control.gather(&damage.flatten());
+            self.damage.extend(found.into_iter().flatten().flatten());
+        }
         let link = |(first, found): (u32, Option<(u32, [f32; 2])>)| {
             let (second, [latency_us, bandwidth_mb_s]) = found?;
             Some(Link {
@@ -143,9 +193,9 @@ impl<'a> Survey<'a> {
             .collect()
     }
 
-    fn all_rounds(&self, recorder: &Recorder) -> Result<Vec<Link>, Failure> {
-        let (ranks, schedule) = (&self.map.ranks, self.schedule);
-        let member = ranks.binary_search(&self.rank).ok();
+    fn all_rounds(&mut self, recorder: &Recorder) -> Result<Vec<Link>, Failure> {
+        let schedule = self.schedule;
+        let member = self.map.ranks.binary_search(&self.rank).ok();
         let mut all = Vec::with_capacity(if self.control.is_root() {
             schedule.pairs()
         } else {
@@ -153,7 +203,7 @@ impl<'a> Survey<'a> {
         });
         for round in 0..schedule.rounds() {
             let partner = member.and_then(|member| schedule.partner(round, member as u32));
-            let links = self.meet(partner.map(|partner| ranks[partner as usize]));
+            let links = self.meet(partner.map(|partner| self.map.ranks[partner as usize]));
             self.control.decide(|| {
                 recorder
                     .output()
@@ -166,14 +216,15 @@ impl<'a> Survey<'a> {
 
     /// Rank 0 judges, and the others measure what it asks for. Only its result counts.
     fn judge(
-        &self,
+        &mut self,
         places: &Places,
         links: &mut [Link],
         time: Duration,
         recorder: &Recorder,
     ) -> Result<Verdict, Failure> {
         // Gives `None` once rank 0 asks for no more.
-        let alone = |asked: Option<[u32; 2]>| {
+        let (is_root, slow_factor) = (self.control.is_root(), self.map.slow_factor as f32);
+        let mut alone = |asked: Option<[u32; 2]>| {
             let ends = self.control.decide(|| asked)?;
             let own = ends.iter().position(|end| *end == self.rank);
             // Unbound ranks that wake up together often land on one CPU, which is no fault of the link.
@@ -185,12 +236,12 @@ impl<'a> Survey<'a> {
                 .and_then(Detour::around);
             Some(self.meet(own.map(|own| ends[1 - own])))
         };
-        if !self.control.is_root() {
+        if !is_root {
             while alone(None).is_some() {}
             return Ok(Verdict::default());
         }
         let (mut deadline, mut written) = (None, Ok(()));
-        let verdict = links::judge(places, links, self.map.slow_factor as f32, &mut |ends| {
+        let verdict = links::judge(places, links, slow_factor, &mut |ends| {
             let deadline = *deadline.get_or_insert_with(|| Instant::now() + time);
             if written.is_err() || Instant::now() > deadline {
                 return None;
@@ -203,50 +254,5 @@ impl<'a> Survey<'a> {
         });
         alone(None);
         written.map(|()| verdict)
-    }
-
-    fn report(
-        &self,
-        places: &Places,
-        links: &[Link],
-        verdict: Verdict,
-        recorder: &mut Recorder,
-    ) -> Result<(), Failure> {
-        let classes = links::summarize(places, links);
-        recorder
-            .output()
-            .link_classes(&self.map, &classes, verdict.slow.len(), unix_time())?;
-        if self.options.full || self.map.ranks.len() <= LISTED_RANKS {
-            let mut listed = links.to_vec();
-            listed.sort_unstable_by_key(|link| link.ends);
-            recorder.output().pairs(places, &listed)?;
-        }
-        let mut warnings = Vec::new();
-        if verdict.unconfirmed > 0 {
-            let message = format!(
-                "{} more links looked slow, but time ran out before they were measured alone; if the pairs of a round contend for the network, raise --slow-factor",
-                verdict.unconfirmed
-            );
-            warnings.push(Warning::new("unconfirmed_links", message));
-        }
-        let lone = classes.iter().filter(|(_, summary)| summary.links == 1);
-        warnings.extend(lone.map(|(class, _)| {
-            let message = format!(
-                "there is only one {} link, so it has no like to be compared with",
-                class.name()
-            );
-            Warning::new("lone_link", message)
-        }));
-        let is_clear = verdict.slow.is_empty() && warnings.is_empty();
-        let all_clear = is_clear.then(|| {
-            format!(
-                "No link is over {} times worse than its like.",
-                self.map.slow_factor
-            )
-        });
-        recorder
-            .output()
-            .findings(&verdict.slow, all_clear.as_deref())?;
-        recorder.warn(&warnings)
     }
 }

@@ -2,18 +2,27 @@
 
 mod selection;
 
+use osu_model::catalog;
 use osu_model::record::{Line, Skipped};
 
 use super::link_map::Survey;
-use super::{Control, Recorder, Rounds, measuring, memory};
-use crate::benchmarks::{Benchmark, Flags, Ranks, Site, Spec};
-use crate::cli::options::Options;
-use crate::engine::{self, Counts};
+use super::subject::Measurement;
+use super::{Recorder, measuring, sweep};
+use crate::benchmarks::{Benchmark, Ranks, Site, Spec};
+use crate::engine::{Counts, Events};
 use crate::failure::Failure;
+use crate::options::{Flags, Options};
 use crate::plan::{Plan, SUITE_MAX_TIME, SUITE_PRECISION};
+use crate::ranks::{Control, Rounds};
 
-pub const SPEC: Spec = Spec {
-    name: "suite",
+pub const MEASUREMENT: Measurement = Measurement {
+    spec: SPEC,
+    defaults,
+    run,
+};
+
+const SPEC: Spec = Spec {
+    about: Some("Run every benchmark that fits the job, in one launch"),
     ranks: Ranks::AtLeastTwo,
     flags: Flags::LOOP
         .union(Flags::DATA)
@@ -21,19 +30,19 @@ pub const SPEC: Spec = Spec {
         .difference(Flags::BUFFERS.union(Flags::COLD_CACHE))
         .union(Flags::WINDOW.union(Flags::FULL).union(Flags::MEM_LIMIT))
         .union(Flags::SUITE.union(Flags::LINKS)),
-    ..Spec::LATENCY
+    ..Spec::latency(catalog::SUITE)
 };
 
-pub fn defaults() -> String {
+fn defaults() -> String {
     format!(
         "Defaults: each benchmark's own sizes, with --precision {SUITE_PRECISION} --max-time {}.",
         SUITE_MAX_TIME.as_secs_f64()
     )
 }
 
-pub fn run(options: &Options, site: &Site, control: &Control) -> Result<(), Failure> {
-    let members = selection::chosen(options).map_err(Failure::Usage)?;
-    SPEC.fit_ranks(site.comm.size)?;
+fn run(options: &Options, site: &Site, control: &Control) -> Result<(), Failure> {
+    let members = selection::chosen(&options.suite).map_err(Failure::Usage)?;
+    SPEC.fit_ranks(site.comm.size())?;
     let mut suite = Suite {
         options,
         site,
@@ -44,13 +53,13 @@ pub fn run(options: &Options, site: &Site, control: &Control) -> Result<(), Fail
     let survey = options
         .suite
         .link_map
-        .then(|| Survey::new(options, None, site, control));
+        .then(|| Survey::new(options, [None; 2], site, control));
     let mut survey = survey.transpose()?;
     measuring::in_rounds(options, site, control, |recorder, rounds| {
         let result = suite.round(recorder, rounds);
         // Last, because its waiting slows Open MPI's small messages down for good.
         match survey.take().filter(|_| !rounds.is_over()) {
-            Some(survey) if matches!(result, Ok(()) | Err(Failure::Validation(_))) => {
+            Some(mut survey) if matches!(result, Ok(()) | Err(Failure::Validation(_))) => {
                 survey.run(recorder).and(result)
             }
             _ => result,
@@ -76,31 +85,29 @@ impl Suite<'_> {
         let members = std::mem::take(&mut self.members);
         for benchmark in members.into_iter().take_while(|_| !rounds.is_over()) {
             // Planned only now: a plan may make communicators, which slow Open MPI down for good.
-            let options = selection::flags_for(benchmark.spec(), self.options);
-            let planned = control
-                .decide(|| selection::admit(benchmark, &options, site))
-                .and_then(|()| Plan::new(benchmark, options, site, control))
-                .and_then(|plan| Ok((memory::provide(control, &plan)?, plan)));
-            let (policy, plan) = match planned {
+            let spec = benchmark.spec();
+            let planned =
+                selection::admit(spec, &self.options.suite, site.comm.size()).and_then(|()| {
+                    Plan::new(
+                        benchmark,
+                        self.options.for_member(spec.flags),
+                        site,
+                        control,
+                    )
+                });
+            let plan = match planned {
                 Ok(planned) => planned,
                 Err(reason) if rounds.is_first() => {
-                    self.skip(benchmark.spec().name, reason, recorder)?;
+                    self.skip(spec.entry.name, reason, recorder)?;
                     continue;
                 }
                 Err(failure) => return Err(failure),
             };
             self.members.push(benchmark);
-            control.decide(|| recorder.warn(&plan.warnings))?;
-            match engine::run(
-                &plan,
-                policy,
-                &mut Counts::default(),
-                control,
-                rounds,
-                recorder,
-            ) {
+            let mut counts = Counts::new(Events::default());
+            match sweep::run(&plan, &mut counts, control, rounds, recorder) {
                 Err(wrong @ Failure::Validation(_)) => {
-                    invalid = invalid.and(Err(wrong.with_context(plan.spec.name)));
+                    invalid = invalid.and(Err(wrong.with_context(spec.entry.name)));
                 }
                 other => other?,
             }
@@ -137,7 +144,7 @@ impl Suite<'_> {
         for (reason, names) in &self.skipped {
             output.remark(&format!("skipped {}: {reason}", names.join(", ")));
         }
-        let asked = self.options.precision.unwrap_or(SUITE_PRECISION);
+        let asked = self.options.pace.precision.unwrap_or(SUITE_PRECISION);
         let precise = recorder
             .precisions
             .iter()

@@ -3,11 +3,12 @@
 mod document;
 mod raster;
 
-use std::fs;
+use std::path::Path;
 
-use crate::cli::options::PlotFormat;
+use super::sink::Sink;
 use crate::engine::Trace;
 use crate::failure::{Failure, tell};
+use crate::options::PlotFormat;
 
 /// In pixels or points.
 const WIDTH: usize = 800;
@@ -49,10 +50,7 @@ enum Shape {
 
 /// Writes files to the working directory, and `tty` plots to standard error.
 pub fn draw(program: &str, plots: &[Plot], formats: &[PlotFormat]) -> Result<(), Failure> {
-    let save = |name: String, bytes| {
-        fs::write(&name, bytes)
-            .map_err(|error| Failure::Run(format!("cannot write {name}: {error}")))
-    };
+    let save = |name: String, bytes: Vec<u8>| Sink::create(Path::new(&name))?.write(bytes);
     if formats.contains(&PlotFormat::Tty) {
         plots.iter().for_each(|plot| tell(&plot.as_text()));
     }

@@ -30,8 +30,18 @@ pub enum Table {
     Shares,
 }
 
+/// What happens between input and output.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Nature {
+    Copies,
+    Sums,
+    /// It copies along the edges of a graph.
+    Neighbors,
+}
+
 #[derive(Debug, Clone, Copy)]
 pub struct Flow {
+    pub nature: Nature,
     pub input: Blocks,
     pub output: Blocks,
     pub table: Table,
@@ -79,6 +89,10 @@ impl Geometry {
 }
 
 impl Blocks {
+    pub const fn is_at_root(self) -> bool {
+        matches!(self, Self::OneAtRoot | Self::PerPeerAtRoot)
+    }
+
     pub fn is_per_peer(self) -> bool {
         matches!(self, Self::PerPeer | Self::PerPeerAtRoot)
     }
@@ -96,6 +110,16 @@ pub(super) struct Place {
 }
 
 impl Flow {
+    pub const fn is_rooted(&self) -> bool {
+        self.input.is_at_root() || self.output.is_at_root()
+    }
+
+    /// Whether the call takes `MPI_IN_PLACE`.
+    pub fn works_in_place(&self) -> bool {
+        self.nature != Nature::Neighbors
+            && ![Blocks::Nothing, Blocks::OneElsewhere].contains(&self.output)
+    }
+
     /// The input and the output.
     pub(super) fn places(&self, geometry: &Geometry, is_root: bool) -> [Option<Place>; 2] {
         let place = |side, blocks, peers| {
@@ -153,6 +177,7 @@ mod tests {
     #[test]
     fn displacements_do_not_wrap_on_huge_jobs() {
         let flow = |table| Flow {
+            nature: Nature::Copies,
             input: Blocks::One,
             output: Blocks::PerPeerAtRoot,
             table,

@@ -1,19 +1,20 @@
 //! Collective calls, with their arguments worked out beforehand.
 
-pub mod calls;
+mod calls;
 mod flow;
 mod operands;
 
 use std::ffi::{c_int, c_void};
 use std::marker::PhantomData;
 
-pub use flow::{Blocks, Flow, Geometry, Table};
+pub use calls::find;
+pub use flow::{Blocks, Flow, Geometry, Nature, Table};
 use mpi::ffi::{MPI_Aint, MPI_Comm, MPI_Datatype, MPI_Request};
 use operands::Numbers;
 pub use operands::{Operands, Parts};
 
 use super::optional::Symbol;
-use super::{MAX_COUNT, Request, succeed};
+use super::{MAX_COUNT, Pending, Request, succeed};
 
 /// The three ways to call a collective.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -68,6 +69,13 @@ pub trait Call: 'static {
     ) -> c_int;
 }
 
+/// Makes something of whichever [`Call`] it is given.
+pub trait Maker {
+    type Made;
+
+    fn make<C: Call>(self) -> Self::Made;
+}
+
 enum Width {
     Int(Numbers<c_int>),
     Large(Numbers<i64>, Symbol),
@@ -76,8 +84,8 @@ enum Width {
 /// A collective on this rank's operands, ready to be called in one form.
 pub struct Operation<C> {
     /// It comes first, so that it is completed and freed before its arguments are.
-    pub request: Request,
-    pub operands: Operands,
+    request: Request,
+    operands: Operands,
     width: Width,
     form: Form,
     call: PhantomData<C>,
@@ -123,6 +131,23 @@ impl<C: Call> Operation<C> {
         }
     }
 
+    pub fn operands(&self) -> &Operands {
+        &self.operands
+    }
+
+    /// The buffers must be large enough for this rank's new part.
+    pub fn set_root(&mut self, root: u32) {
+        assert!(self.form != Form::Persistent && !self.request.is_active());
+        self.operands.set_root(root);
+    }
+
+    /// Begins the persistent call.
+    #[inline(always)]
+    pub fn start(&mut self) -> &mut Self {
+        self.request.start();
+        self
+    }
+
     /// The blocking call.
     #[inline(always)]
     pub fn run(&mut self) {
@@ -144,9 +169,9 @@ impl<C: Call> Operation<C> {
         succeed(C::NAMES[0], code);
     }
 
-    /// The non-blocking call, which `request` completes.
+    /// Begins the non-blocking call.
     #[inline(always)]
-    pub fn post(&mut self) {
+    pub fn post(&mut self) -> &mut Self {
         assert_eq!(self.form, Form::Immediate);
         self.request.activate();
         let request = &raw mut self.request.raw;
@@ -163,5 +188,18 @@ impl<C: Call> Operation<C> {
             }
         };
         succeed(C::NAMES[1], code);
+        self
+    }
+}
+
+impl<C> Pending for Operation<C> {
+    #[inline(always)]
+    fn test(&mut self) {
+        self.request.test();
+    }
+
+    #[inline(always)]
+    fn wait(&mut self) {
+        self.request.wait();
     }
 }

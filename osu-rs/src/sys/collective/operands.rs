@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use mpi::ffi::{MPI_Aint, MPI_Datatype};
 
-use super::{Arguments, Blocks, Flow, Geometry, Table};
+use super::{Arguments, Blocks, Flow, Geometry, Nature, Table};
 use crate::sys::{Buffer, Comm, Graph, Message, OSU_IN_PLACE, Type};
 
 /// What operands are made from.
@@ -24,9 +24,9 @@ pub struct Parts {
 
 impl Geometry {
     pub fn new(comm: Comm, graph: Option<&Graph>, count: usize, in_place: bool) -> Self {
-        let ranks = comm.size as usize;
+        let ranks = comm.size() as usize;
         Self {
-            rank: comm.rank as usize,
+            rank: comm.rank() as usize,
             ranks,
             sources: graph.map_or(ranks, |graph| graph.sources().len()),
             destinations: graph.map_or(ranks, |graph| graph.destinations().len()),
@@ -80,6 +80,9 @@ pub(super) struct Numbers<N> {
 
 impl Operands {
     pub(super) fn new(flow: Flow, mut parts: Parts) -> Self {
+        // Blocks are counted for the graph's peers, and the call must count them likewise.
+        assert_eq!(parts.graph.is_some(), flow.nature == Nature::Neighbors);
+        assert!(!parts.in_place || flow.works_in_place());
         let geometry = Geometry::new(
             parts.comm,
             parts.graph.as_deref(),
@@ -99,7 +102,8 @@ impl Operands {
     }
 
     /// The buffers must be large enough for this rank's new part.
-    pub fn set_root(&mut self, root: u32) {
+    pub(super) fn set_root(&mut self, root: u32) {
+        assert!(root < self.parts.comm.size(), "no such root");
         self.parts.root = root;
         let Parts {
             buffers,
@@ -109,7 +113,7 @@ impl Operands {
         } = &self.parts;
         self.ends = self
             .flow
-            .places(&self.geometry, comm.rank == root)
+            .places(&self.geometry, comm.rank() == root)
             .map(|place| {
                 let Some(place) = place else {
                     return End::Absent;

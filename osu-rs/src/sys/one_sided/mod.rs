@@ -1,17 +1,20 @@
 //! A window of memory shared by two ranks, and its synchronisation.
 
-mod operations;
+mod origin;
 
-use std::ffi::{c_int, c_void};
+use std::cell::Cell;
+use std::ffi::{CStr, c_char, c_int, c_void};
 
 use mpi::ffi::{self, MPI_Aint, MPI_Group, MPI_Win};
+pub use origin::{Operation, Origin};
 
-use super::{Comm, Message, succeed};
+use super::buffer::lend;
+use super::{Comm, Message, OSU_IN_PLACE, succeed};
 
 unsafe extern "C" {
     safe static OSU_LOCK_SHARED: c_int;
     safe static OSU_LOCK_EXCLUSIVE: c_int;
-    fn osu_has_windows(comm: ffi::MPI_Comm, allocated: c_int) -> c_int;
+    fn osu_try_window(comm: ffi::MPI_Comm, kind: c_int, name: *mut c_char, room: usize) -> c_int;
 }
 
 /// Makes a call that takes handles and numbers only.
@@ -20,6 +23,41 @@ macro_rules! call {
         // SAFETY: the window's handles are valid until it is dropped.
         succeed(stringify!($call), unsafe { ffi::$call($($argument),*) })
     };
+}
+
+/// How a window is made, in the order of `osu_try_window`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum WindowKind {
+    Create,
+    Allocate,
+    Dynamic,
+}
+
+impl WindowKind {
+    pub fn call(self) -> &'static str {
+        match self {
+            Self::Create => "MPI_Win_create",
+            Self::Allocate => "MPI_Win_allocate",
+            Self::Dynamic => "MPI_Win_create_dynamic",
+        }
+    }
+
+    /// Makes a small window, and gives the name that the library has for it, or `None` if there
+    /// can be no such window. All ranks call this together.
+    pub fn try_out(self, comm: Comm) -> Option<String> {
+        let mut name = [0u8; 64];
+        // SAFETY: the communicator is valid, and the trial writes no more than the name's room.
+        let works = unsafe {
+            osu_try_window(
+                comm.raw,
+                self as c_int,
+                name.as_mut_ptr().cast(),
+                name.len(),
+            ) != 0
+        };
+        let name = CStr::from_bytes_until_nul(&name).unwrap_or_default();
+        works.then(|| name.to_string_lossy().into_owned())
+    }
 }
 
 /// Where a window's memory comes from.
@@ -37,9 +75,6 @@ pub enum Lock {
 }
 
 /// Memory of the same length on both ranks. They make it together, and drop it together.
-///
-/// MPI may use an operation's messages until the next synchronisation, so its caller must leave
-/// them alone until then.
 pub struct RemoteWindow {
     raw: MPI_Win,
     comm: Comm,
@@ -50,19 +85,18 @@ pub struct RemoteWindow {
     start: *mut c_void,
     len: usize,
     exposure: Exposure,
+    /// Whether operations were issued that no synchronisation has completed here.
+    has_pending: Cell<bool>,
+    /// Whether a post has opened this rank's part to the peer.
+    is_posted: Cell<bool>,
 }
 
 impl RemoteWindow {
-    /// Tries to make one, from the library's memory or from ours. All ranks call this together.
-    pub fn is_possible(comm: Comm, allocated: bool) -> bool {
-        // SAFETY: the communicator is valid, and the trial touches no memory of ours.
-        unsafe { osu_has_windows(comm.raw, allocated.into()) != 0 }
-    }
-
     pub fn new(comm: Comm, exposure: Exposure) -> Self {
-        assert_eq!(comm.size, 2, "a window is for two ranks");
+        assert_eq!(comm.size(), 2, "a window is for two ranks");
         let (start, len) = match &exposure {
             Exposure::Create(memory) | Exposure::Dynamic(memory) => {
+                memory.buffer.begin_transfer();
                 (memory.address(), memory.bytes())
             }
             Exposure::Allocate(len) => (std::ptr::null_mut(), *len),
@@ -75,7 +109,7 @@ impl RemoteWindow {
                 ffi::RSMPI_INFO_NULL,
             )
         };
-        let peer = 1 - comm.rank as c_int;
+        let peer = 1 - comm.rank() as c_int;
         let mut window = Self {
             raw,
             comm,
@@ -85,7 +119,21 @@ impl RemoteWindow {
             start,
             len,
             exposure,
+            has_pending: Cell::new(false),
+            is_posted: Cell::new(false),
         };
+        // Operations are checked against this rank's length, so the peer's must not be shorter.
+        let mut least = len as u64;
+        let at = (&raw mut least).cast();
+        call!(MPI_Allreduce(
+            OSU_IN_PLACE,
+            at,
+            1,
+            ffi::RSMPI_UINT64_T,
+            ffi::RSMPI_MIN,
+            comm.raw
+        ));
+        assert_eq!(least, len as u64, "the ranks' windows differ in length");
         let (len, raw) = (len as MPI_Aint, &raw mut window.raw);
         // SAFETY: the window holds the memory that it exposes, and the calls write one value each.
         unsafe {
@@ -141,16 +189,33 @@ impl RemoteWindow {
         self.len
     }
 
-    /// Hands out this rank's part. The ranks must have made sure that the peer leaves it alone.
-    /// `Send` keeps the window itself out of the closure.
-    pub fn with_bytes<T>(&self, work: impl FnOnce(&mut [u8]) -> T + Send) -> T {
+    /// Hands out this rank's part, within [`Origin::open`]. No epoch of the peer's may be open,
+    /// which takes both ranks to arrange: this one can only check its own.
+    pub fn with_bytes<T>(&self, work: impl FnOnce(&mut [u8]) -> T) -> T {
+        assert!(!self.is_posted.get(), "window touched during an epoch");
         match &self.exposure {
             Exposure::Create(memory) | Exposure::Dynamic(memory) => memory.with_bytes(work),
-            Exposure::Allocate(_) => {
-                // SAFETY: the library gave this memory, which no other reference reaches.
+            // The library may give no address for no bytes.
+            Exposure::Allocate(0) => work(&mut []),
+            Exposure::Allocate(_) => lend(|| {
+                // SAFETY: the library gave this memory, and `lend` allows no second reference.
                 work(unsafe { std::slice::from_raw_parts_mut(self.start.cast(), self.len) })
-            }
+            }),
         }
+    }
+
+    /// The part, unless it is the library's memory.
+    fn exposed(&self) -> Option<&Message> {
+        match &self.exposure {
+            Exposure::Create(memory) | Exposure::Dynamic(memory) => Some(memory),
+            Exposure::Allocate(_) => None,
+        }
+    }
+
+    /// Notes that a call has completed this rank's operations.
+    #[inline(always)]
+    fn settle(&self) {
+        self.has_pending.set(false);
     }
 
     #[inline(always)]
@@ -166,6 +231,9 @@ impl RemoteWindow {
     #[inline(always)]
     pub fn unlock(&self, rank: u32) {
         call!(MPI_Win_unlock(rank as c_int, self.raw));
+        if rank as c_int == self.peer {
+            self.settle();
+        }
     }
 
     #[inline(always)]
@@ -176,25 +244,30 @@ impl RemoteWindow {
     #[inline(always)]
     pub fn unlock_all(&self) {
         call!(MPI_Win_unlock_all(self.raw));
+        self.settle();
     }
 
     #[inline(always)]
     pub fn flush(&self) {
         call!(MPI_Win_flush(self.peer, self.raw));
+        self.settle();
     }
 
     #[inline(always)]
     pub fn flush_local(&self) {
         call!(MPI_Win_flush_local(self.peer, self.raw));
+        self.settle();
     }
 
     #[inline(always)]
     pub fn fence(&self) {
         call!(MPI_Win_fence(0, self.raw));
+        self.settle();
     }
 
     #[inline(always)]
     pub fn post(&self) {
+        self.is_posted.set(true);
         call!(MPI_Win_post(self.peer_group, 0, self.raw));
     }
 
@@ -206,11 +279,13 @@ impl RemoteWindow {
     #[inline(always)]
     pub fn complete(&self) {
         call!(MPI_Win_complete(self.raw));
+        self.settle();
     }
 
     #[inline(always)]
     pub fn wait(&self) {
         call!(MPI_Win_wait(self.raw));
+        self.is_posted.set(false);
     }
 }
 
@@ -223,5 +298,7 @@ impl Drop for RemoteWindow {
         }
         call!(MPI_Win_free(&mut self.raw));
         call!(MPI_Group_free(&mut self.peer_group));
+        self.exposed()
+            .inspect(|memory| memory.buffer.end_transfer());
     }
 }

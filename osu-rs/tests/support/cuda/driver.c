@@ -3,8 +3,9 @@
  *   CUDA_LOG=FOLDER        appends a line for each call of note to FOLDER/cuda.RANK
  *   CUDA_GUARD=1           device addresses fault on the host, as real ones do; only the three MPI
  *                          calls below can use them then
- *   CUDA_AWARE=0           what MPIX_Query_cuda_support answers
+ *   CUDA_AWARE=0           what MPI says when it is asked
  *   CUDA_FAULT=drop|prefetch  loses what is copied to the GPU, or cannot move managed pages
+ *   CUDA_FAULT=query|ask   MPIX_Query_cuda_support aborts, as in MPICH 3.4; or any question does
  *   CUDA_FREE=BYTES        the memory that a GPU has free */
 #define _GNU_SOURCE
 #include <mpi.h>
@@ -131,7 +132,21 @@ int cuMemPrefetchAsync(char *address, size_t len, int device, void *stream)
     return has_fault("prefetch") ? INVALID_DEVICE : SUCCESS;
 }
 
-int MPIX_Query_cuda_support(void) { return number("CUDA_AWARE", 1); }
+int MPIX_Query_cuda_support(void)
+{
+    if (has_fault("query") || has_fault("ask"))
+        abort();
+    return number("CUDA_AWARE", 1);
+}
+
+#ifdef MPICH
+int MPIX_GPU_query_support(int kind, int *answer)
+{
+    if (has_fault("ask"))
+        abort();
+    return *answer = kind == MPIX_GPU_SUPPORT_CUDA && number("CUDA_AWARE", 1), MPI_SUCCESS;
+}
+#endif
 
 /* Like a CUDA-aware library, which also needs a context in the calling thread. */
 static void *reach(const char *call, const void *buffer, int count)

@@ -3,12 +3,15 @@
  *   SPY_CLOCK="Send=2 Recv=4+1"       MPI_Wtime moves only in those calls: by 4 us, then 5, ...,
  *                                     times (rank + 1); "Wtime=1" gives a reading a cost too
  *   SPY_HOSTS=abab                    each rank's processor name
- *   SPY_DAMAGE="RANK BYTES NTH OFFSET" flips a bit of the NTH received message of that size
- *   SPY_FAULT="RANK CALL NTH error|kill|stop|hour"
+ *   SPY_DAMAGE="RANK BYTES NTH OFFSET" flips a bit of the NTH received message of that size, or
+ *                                     with an NTH of -1, of all
+ *   SPY_FAULT="RANK CALL NTH error|kill|stop|nap|hour"
  *                                     at "hour", the program's system clocks jump by an hour
  *   SPY_DELAY="RANK PEER MICROSECONDS [MOST]" holds up sends between the two, or MOST of them;
  *                                     a PEER of -1 is every rank; with SPY_CLOCK, only that
  *                                     clock is held up, at the send and at the receive
+ *   SPY_ROOT_ALONE=1                  SPY_CLOCK moves only on a collective's root
+ *   SPY_NO_LOCKS=1                    no file system has locks
  *   SPY_HOLLOW=1                      measured calls return at once, without MPI */
 #define _GNU_SOURCE
 #include "interposer.h"
@@ -86,6 +89,8 @@ static void strike(const char *name, long earlier)
         return;
     if (!strcmp(action, "error"))
         injected_error = MPI_ERR_OTHER;
+    else if (!strcmp(action, "nap"))
+        sleep(3);
     else if (!strcmp(action, "hour"))
         skipped_seconds += 3600;
     else
@@ -120,7 +125,7 @@ static unsigned char *byte_to_damage(const struct call *call)
     const char *damage = getenv("SPY_DAMAGE");
     if (!damage || sscanf(damage, "%d %ld %ld %ld", &victim, &bytes, &nth, &offset) != 4)
         return NULL;
-    if (!call->received || victim != rank || call->bytes != bytes || ++matching != nth)
+    if (!call->received || victim != rank || call->bytes != bytes || (++matching != nth && nth > 0))
         return NULL;
     return (unsigned char *)call->received + offset;
 }
@@ -162,7 +167,8 @@ int enter(const struct call *call)
         note("%s %ld %d %d %ld %ld %d\n", call->name, call->bytes, call->peer, call->tag,
              (long)call->sent, (long)call->received,
              call->sent && call->bytes ? *(const unsigned char *)call->sent : 0);
-    move_clock(call->name, earlier);
+    if (!getenv("SPY_ROOT_ALONE") || call->peer == rank)
+        move_clock(call->name, earlier);
     strike(call->name, earlier);
     delay(call);
     return !injected_error && !getenv("SPY_HOLLOW");

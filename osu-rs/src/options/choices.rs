@@ -3,15 +3,18 @@
 use clap::ValueEnum;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub enum BufferNum {
-    Single,
-    Multiple,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Fresh {
     Size,
     Iteration,
+}
+
+impl Fresh {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Size => "size",
+            Self::Iteration => "iteration",
+        }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -26,23 +29,6 @@ pub enum PlotFormat {
     Tty,
     Png,
     Pdf,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub enum WindowKind {
-    Create,
-    Allocate,
-    Dynamic,
-}
-
-impl WindowKind {
-    pub fn call(self) -> &'static str {
-        match self {
-            Self::Create => "MPI_Win_create",
-            Self::Allocate => "MPI_Win_allocate",
-            Self::Dynamic => "MPI_Win_create_dynamic",
-        }
-    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -72,10 +58,4 @@ impl Synchronization {
     pub fn is_active(self) -> bool {
         matches!(self, Self::Fence | Self::Pscw)
     }
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub enum Accelerator {
-    Cuda,
-    Managed,
 }

@@ -1,10 +1,25 @@
-//! Makes sure that all ranks were asked the same thing. If not, they would wait for each other.
+//! What a rank is asked to do, and whether all were asked the same. If not, they would wait for
+//! each other.
 
 use std::collections::BTreeMap;
 
-use super::Control;
-use crate::cli::{Action, Request};
+use super::Subject;
 use crate::failure::Failure;
+use crate::options::Options;
+use crate::ranks::Control;
+
+/// A command line that parsed.
+pub struct Request {
+    pub action: Action,
+    /// The benchmark and the flags given, for comparison between ranks.
+    pub given: BTreeMap<String, String>,
+}
+
+pub enum Action {
+    /// Help or the version.
+    Print(String),
+    Run(Subject, Box<Options>),
+}
 
 type Given = Result<BTreeMap<String, String>, String>;
 

@@ -118,12 +118,61 @@ pub fn derived(text: &str) -> Result<DerivedChoice, String> {
 
 /// `-t`: `N`, or `SEND:RECV`.
 #[derive(Debug, Clone, Copy)]
-pub struct Counts(pub Option<u32>, pub u32);
+pub struct Counts(Option<u32>, u32);
+
+impl Counts {
+    pub fn as_test_calls(self) -> Result<u32, String> {
+        match self {
+            Self(None, calls) => Ok(calls),
+            Self(Some(first), second) => Err(format!(
+                "-t {first}:{second}: expected one number of MPI_Test calls"
+            )),
+        }
+    }
+
+    /// The sender's and the receiver's threads or processes. One number is the receiver's.
+    pub fn as_helpers(self, what: &str, lone_sender: u32) -> Result<[u32; 2], String> {
+        let Self(sender, receiver) = self;
+        let mut given = sender.into_iter().chain([receiver]);
+        match given.find(|count| !(1..=127).contains(count)) {
+            Some(count) => Err(format!("-t: a rank has from 1 to 127 {what}, not {count}")),
+            None => Ok([sender.unwrap_or(lone_sender), receiver]),
+        }
+    }
+}
 
 pub fn counts(text: &str) -> Result<Counts, String> {
     let number = count(0..=i32::MAX as u32);
     match text.split_once(':') {
         Some((first, second)) => Ok(Counts(Some(number(first)?), number(second)?)),
         None => Ok(Counts(None, number(text)?)),
+    }
+}
+
+/// `--model`.
+#[derive(Debug, Clone)]
+pub enum ModelChoice {
+    Mnist,
+    Resnet50,
+    File(PathBuf),
+}
+
+impl From<PathBuf> for ModelChoice {
+    fn from(name: PathBuf) -> Self {
+        match name.to_str() {
+            Some("mnist") => Self::Mnist,
+            Some("resnet50") => Self::Resnet50,
+            _ => Self::File(name),
+        }
+    }
+}
+
+impl fmt::Display for ModelChoice {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Mnist => out.write_str("mnist"),
+            Self::Resnet50 => out.write_str("resnet50"),
+            Self::File(path) => path.to_string_lossy().escape_debug().fmt(out),
+        }
     }
 }

@@ -3,12 +3,16 @@
 //! hwloc2 panics when it lists NUMA nodes and crashes in `name()` and `Display`, so everything is
 //! reached from the processing units (PUs), through `nodeset()` and `parent()`.
 
+mod loading;
+
 use std::collections::BTreeSet;
 use std::sync::OnceLock;
 
-use hwloc2::{CpuBindFlags, ObjectType, Topology, TopologyObject};
+use hwloc2::{ObjectType, TopologyObject};
 use nix::sched::{CpuSet, sched_getaffinity};
 use nix::unistd::Pid;
+
+use crate::{cpu_list, files};
 
 /// The part of the machine that this process may run on.
 #[derive(Debug, Default)]
@@ -18,6 +22,7 @@ pub struct Binding {
     pub cores: BTreeSet<u32>,
     pub numa_nodes: BTreeSet<u32>,
     cache_bytes: Option<u64>,
+    has_level_3: bool,
 }
 
 /// The size of the largest cache that one of this process's CPUs uses.
@@ -25,23 +30,26 @@ pub fn last_level_cache_bytes() -> Option<u64> {
     binding().cache_bytes
 }
 
+/// Whether perf's `cache-references`, `cache-misses` and `LLC-load-misses` count the L3 cache.
+/// Linux maps the first two to the last level on Intel, but to L2 on AMD and to L1 on Arm.
+pub fn generic_cache_events_are_level_3() -> bool {
+    let cpus = files::text("/proc/cpuinfo").unwrap_or_default();
+    files::value(&cpus, "vendor_id") == Some("GenuineIntel") && binding().has_level_3
+}
+
 /// Loading a topology takes milliseconds, so it is done once.
 pub fn binding() -> &'static Binding {
     static BINDING: OnceLock<Binding> = OnceLock::new();
     BINDING.get_or_init(|| {
-        let topology = Topology::new();
         let mut binding = Binding {
-            cpus: allowed_cpus(topology.as_ref()),
+            cpus: allowed_cpus(),
             ..Binding::default()
         };
-        let units = topology
-            .iter()
-            .flat_map(|topology| topology.objects_with_type(&ObjectType::PU));
-        for unit in units.flatten() {
+        loading::for_each_unit(|unit| {
             if binding.cpus.contains(&unit.os_index()) {
                 binding.add(unit);
             }
-        }
+        });
         binding
     })
 }
@@ -55,6 +63,7 @@ impl Binding {
                 // The complete set also holds the threads that a cpuset cgroup withholds.
                 Core => (self.cores).extend(object.complete_cpuset().into_iter().flatten().min()),
                 L1Cache | L2Cache | L3Cache | L4Cache | L5Cache => {
+                    self.has_level_3 |= object.object_type() == L3Cache;
                     let bytes = object.cache_attributes().map(|cache| cache.size());
                     self.cache_bytes = self.cache_bytes.max(bytes.filter(|&bytes| bytes > 0));
                 }
@@ -64,18 +73,17 @@ impl Binding {
     }
 }
 
-/// The kernel's answer comes first: given a topology from a file, hwloc reports every CPU.
-fn allowed_cpus(topology: Option<&Topology>) -> BTreeSet<u32> {
+/// The kernel's answer, because given a topology from a file, hwloc reports every CPU.
+fn allowed_cpus() -> BTreeSet<u32> {
     match sched_getaffinity(Pid::from_raw(0)) {
         Ok(set) => (0..CpuSet::count())
             .filter(|&cpu| set.is_set(cpu) == Ok(true))
             .map(|cpu| cpu as u32)
             .collect(),
         // The machine has more CPUs than the C library's set holds.
-        Err(_) => topology
-            .and_then(|topology| topology.get_cpubind(CpuBindFlags::CPUBIND_THREAD))
-            .into_iter()
-            .flatten()
-            .collect(),
+        Err(_) => {
+            let status = files::text("/proc/thread-self/status").unwrap_or_default();
+            cpu_list::parse(files::value(&status, "Cpus_allowed_list").unwrap_or_default())
+        }
     }
 }

@@ -4,21 +4,20 @@
 
 use std::fmt::Display;
 use std::sync::atomic::{AtomicBool, AtomicI32, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, OnceLock, mpsc};
+use std::sync::{OnceLock, mpsc};
 use std::thread;
 use std::time::Duration;
 
-use osu_model::record::{End, Status};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 use signal_hook::low_level::{emulate_default_handler, signal_name};
 
+use super::progress;
 use crate::failure::tell_error;
-use crate::output::Output;
 use crate::sys;
 
 static RANK: OnceLock<u32> = OnceLock::new();
-static OUTPUT: OnceLock<Arc<Mutex<Output>>> = OnceLock::new();
+static CLOSE_RECORD: OnceLock<Box<dyn Fn(String) + Send + Sync>> = OnceLock::new();
 static SIGNAL: AtomicI32 = AtomicI32::new(0);
 static WILL_STOP: AtomicBool = AtomicBool::new(false);
 
@@ -53,9 +52,9 @@ fn last_words(message: &str) {
     thread::sleep(Duration::from_millis(200));
 }
 
-/// Has the record closed as incomplete if the job ends early.
-pub fn protect(output: &Arc<Mutex<Output>>) {
-    OUTPUT.get_or_init(|| Arc::clone(output));
+/// Has `close` called with the reason if the job ends early.
+pub fn protect_record(close: impl Fn(String) + Send + Sync + 'static) {
+    CLOSE_RECORD.get_or_init(|| Box::new(close));
 }
 
 /// The signal that this rank has caught.
@@ -79,14 +78,13 @@ pub fn watch_signals(grace: Duration) -> std::io::Result<()> {
     thread::Builder::new().spawn(move || {
         if let Some(signal) = signals.forever().next() {
             SIGNAL.store(signal, Relaxed);
+            let ended = format!("ended by {}", signal_name(signal).unwrap_or("a signal"));
+            let reason = progress::explain_signal().map(|timeout| format!("{timeout}; {ended}"));
             thread::sleep(grace);
             if WILL_STOP.load(Relaxed) {
                 thread::sleep(FINALIZE);
             }
-            close_record(format!(
-                "ended by {}",
-                signal_name(signal).unwrap_or("a signal")
-            ));
+            close_record(reason.unwrap_or(ended));
             let _ = emulate_default_handler(signal);
         }
     })?;
@@ -94,16 +92,14 @@ pub fn watch_signals(grace: Duration) -> std::io::Result<()> {
 }
 
 /// Gives up after a moment: the output may be a full pipe, or locked by the thread that failed.
-fn close_record(error: String) {
-    let Some(output) = OUTPUT.get() else { return };
-    let end = End {
-        status: Status::Incomplete,
-        error: Some(error),
-        ..End::default()
+pub(super) fn close_record(error: String) {
+    let Some(close) = CLOSE_RECORD.get() else {
+        return;
     };
     let (closed, wait) = mpsc::channel();
     let _ = thread::Builder::new().spawn(move || {
-        let _ = closed.send(output.lock().map(|mut output| output.close(end)).is_ok());
+        close(error);
+        let _ = closed.send(());
     });
     let _ = wait.recv_timeout(Duration::from_millis(500));
 }

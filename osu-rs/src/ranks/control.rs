@@ -3,23 +3,27 @@
 //! They run on the measured communicator. Making another would leave Open MPI polling its
 //! non-blocking collectives for the rest of the job, which shows in small-message figures.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use mpi::collective::SystemOperation;
 use mpi::datatype::PartitionMut;
 use mpi::topology::SimpleCommunicator;
-use mpi::traits::{Communicator, CommunicatorCollectives, Equivalence, Root};
+use mpi::traits::{Communicator, CommunicatorCollectives, Destination, Equivalence, Root, Source};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::abort;
+use super::progress::{self, Awaited};
 use crate::failure::Failure;
 
 /// Samples are reduced this many at a time, which bounds the library's scratch memory and ours.
 const REDUCED_AT_ONCE: usize = 4096;
 /// A resting rank's first sleep, and its longest.
 const NAPS: [Duration; 2] = [Duration::from_micros(50), Duration::from_millis(1)];
+/// Of the note by which a resting rank tells rank 0 that it is not the one that is stuck.
+const RESTING_TAG: i32 = 32_000;
 
 /// Every method but `is_root` is collective.
 pub struct Control {
@@ -122,11 +126,38 @@ impl Control {
     }
 
     /// A barrier in which ranks sleep, and so leave cores and memory to those that still measure.
+    ///
+    /// Halfway to the timeout the resting ranks report to rank 0, so that it can name the others.
+    /// Any sooner, their notes would disturb its own measurement.
     pub fn rest(&self) {
+        progress::tick();
+        progress::set_awaited(Awaited::Round(Vec::new()));
+        let halfway = progress::timeout().map(|timeout| Instant::now() + timeout / 2);
         let (mut request, mut nap) = (self.comm.immediate_barrier(), NAPS[0]);
+        let (anyone, mut reported) = (self.comm.any_process(), BTreeSet::new());
         while let Err(pending) = request.test() {
+            let is_late = halfway.is_some_and(|halfway| Instant::now() > halfway);
+            if is_late && self.is_root {
+                while let Some((note, _)) = anyone.immediate_matched_probe_with_tag(RESTING_TAG) {
+                    reported.insert(note.matched_receive::<i32>().0);
+                }
+                let late = (1..self.comm.size()).filter(|rank| !reported.contains(rank));
+                progress::set_awaited(Awaited::Round(late.map(|rank| rank as u32).collect()));
+            } else if is_late && reported.insert(self.comm.rank()) {
+                let root = self.comm.process_at_rank(0);
+                root.send_with_tag(&self.comm.rank(), RESTING_TAG);
+            }
             std::thread::sleep(nap);
             (request, nap) = (pending, NAPS[1].min(nap * 2));
+        }
+        if halfway.is_some() {
+            // Rank 0 takes in the notes that it has not read.
+            let (count, mut unread) = (reported.len() as i32, [0]);
+            let own = if self.is_root { -count } else { count };
+            self.reduce_on_root(&[own], &mut unread, SystemOperation::sum());
+            for _ in 0..unread[0] {
+                anyone.receive_with_tag::<i32>(RESTING_TAG);
+            }
         }
     }
 
@@ -135,7 +166,11 @@ impl Control {
     /// A rank other than 0 that does not contribute needs no samples.
     pub fn average_on_root(&self, len: usize, samples: &mut [f64], contribute: bool) {
         let mut contributors = [0i32];
-        self.sum_on_root(&[contribute.into()], &mut contributors);
+        self.reduce_on_root(
+            &[contribute.into()],
+            &mut contributors,
+            SystemOperation::sum(),
+        );
         let mut own = vec![0.0; len.min(REDUCED_AT_ONCE)];
         for start in (0..len).step_by(REDUCED_AT_ONCE) {
             let own = &mut own[..REDUCED_AT_ONCE.min(len - start)];
@@ -145,7 +180,7 @@ impl Control {
             if contribute {
                 own.copy_from_slice(part);
             }
-            self.sum_on_root(own, part);
+            self.reduce_on_root(own, part, SystemOperation::sum());
         }
         if self.is_root {
             samples
@@ -154,12 +189,24 @@ impl Control {
         }
     }
 
-    fn sum_on_root<T: Equivalence>(&self, own: &[T], sums: &mut [T]) {
+    /// On rank 0, the sum over the iterations of each one's longest sample. All ranks have samples.
+    pub fn total_of_slowest(&self, samples: &[f64]) -> f64 {
+        let len = self.most(samples.len() as i32) as usize;
+        let mut slowest = vec![0.0; len.min(REDUCED_AT_ONCE)];
+        let total = |own: &[f64]| {
+            let slowest = &mut slowest[..own.len()];
+            self.reduce_on_root(own, slowest, SystemOperation::max());
+            slowest.iter().sum::<f64>()
+        };
+        samples[..len].chunks(REDUCED_AT_ONCE).map(total).sum()
+    }
+
+    fn reduce_on_root<T: Equivalence>(&self, own: &[T], results: &mut [T], how: SystemOperation) {
         let root = self.comm.process_at_rank(0);
         if self.is_root {
-            root.reduce_into_root(own, sums, SystemOperation::sum());
+            root.reduce_into_root(own, results, how);
         } else {
-            root.reduce_into(own, SystemOperation::sum());
+            root.reduce_into(own, how);
         }
     }
 }

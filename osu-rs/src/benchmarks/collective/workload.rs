@@ -1,0 +1,179 @@
+//! One collective in one form, set up for a job.
+
+use std::marker::PhantomData;
+use std::rc::Rc;
+
+use osu_model::known_fault::Circumstance;
+use osu_model::metric;
+
+use super::drivers::{Blocking, Driver, Immediate, Pause, Persistent, Step};
+use super::neighborhood::Neighbors;
+use crate::benchmarks::{Case, Workload, overlap};
+use crate::engine::{Buffers, Layout, Loops, Meter, Method, Outcome};
+use crate::options::{self, shapes::Root};
+use crate::sys::collective::{Blocks, Call, Form, Geometry, Nature, Operation, Parts};
+use crate::sys::{Graph, MAX_COUNT, Type};
+
+/// Above this size, MPICH reduces by another algorithm.
+const SHORT_REDUCE_BYTES: usize = 2048;
+
+pub struct Collective<C> {
+    form: Form,
+    options: options::Collective,
+    neighbors: Option<Neighbors>,
+    call: PhantomData<C>,
+}
+
+impl<C: Call> Collective<C> {
+    const SUMS: bool = matches!(C::FLOW.nature, Nature::Sums);
+
+    pub fn new(form: Form, options: options::Collective, neighbors: Option<Neighbors>) -> Self {
+        Self {
+            form,
+            options,
+            neighbors,
+            call: PhantomData,
+        }
+    }
+
+    fn graph(&self) -> Option<&Rc<Graph>> {
+        self.neighbors.as_ref().map(|neighbors| &neighbors.graph)
+    }
+
+    fn most_peers(&self, case: &Case) -> usize {
+        let on_graph = self.neighbors.as_ref().map(|neighbors| neighbors.most);
+        on_graph.unwrap_or(case.comm.size() as usize)
+    }
+
+    fn step(&self, case: &Case, buffers: &Buffers) -> Step<C> {
+        let parts = Parts {
+            comm: case.comm,
+            graph: self.graph().cloned(),
+            buffers: [buffers.send.clone(), buffers.receive.clone()],
+            count: case.elements().0,
+            element: match Self::SUMS {
+                true => Type::summable(case.datatype),
+                false => case.element(),
+            },
+            in_place: self.options.in_place,
+            root: match self.options.root {
+                Root::Fixed(rank) => rank,
+                Root::Rotate => 0,
+            },
+        };
+        Step {
+            operation: Operation::new(self.form, parts, self.most_peers(case)),
+            comm: case.comm,
+            rotates: self.options.root == Root::Rotate,
+            // OMB's places.
+            pause: match (C::FLOW.output, self.form) {
+                (Blocks::Nothing, _) => Pause::Never,
+                (Blocks::OneAtRoot, Form::Blocking) => Pause::Before,
+                _ => Pause::After,
+            },
+            summed: Self::SUMS.then_some(case.datatype),
+        }
+    }
+
+    /// What nccl-tests counts for its bus bandwidth: the bytes through the busiest link.
+    fn bus_bytes(&self, case: &Case) -> Option<f64> {
+        let ranks = f64::from(case.comm.size());
+        let blocks = match (C::FLOW.input, C::FLOW.output) {
+            _ if self.neighbors.is_some() => return None,
+            (Blocks::Nothing, _) => return None,
+            (input, output) if input.is_per_peer() || output.is_per_peer() => ranks - 1.0,
+            (_, Blocks::Share | Blocks::EqualShare) => (ranks - 1.0) / ranks,
+            _ if C::FLOW.is_rooted() => 1.0,
+            _ => 2.0 * (ranks - 1.0) / ranks,
+        };
+        Some(blocks * self.moved_bytes(case) as f64)
+    }
+}
+
+impl<C: Call> Workload for Collective<C> {
+    fn layout(&self, case: &Case) -> Layout {
+        let ((count, extent), graph) = (case.elements(), self.graph().map(Rc::as_ref));
+        let geometry = Geometry::new(case.comm, graph, count, self.options.in_place);
+        let roles: &[bool] = match self.options.root {
+            Root::Rotate => &[true, false],
+            Root::Fixed(root) => &[root == case.comm.rank()],
+        };
+        let [send, receive] = [0, 1].map(|side| {
+            let needs = roles
+                .iter()
+                .map(|&is_root| C::FLOW.elements(&geometry, is_root)[side]);
+            needs.max().unwrap_or(0).saturating_mul(extent)
+        });
+        Layout { send, receive }
+    }
+
+    fn blocks(&self, case: &Case) -> usize {
+        if C::FLOW.input.is_per_peer() || C::FLOW.output.is_per_peer() {
+            self.most_peers(case)
+        } else {
+            1
+        }
+    }
+
+    fn beyond_int(&self, case: &Case) -> Option<(usize, String)> {
+        let (count, extent) = case.elements();
+        let largest = C::FLOW.largest_number(count, extent, self.most_peers(case));
+        (largest > MAX_COUNT).then(|| (largest, self.form.function(C::NAMES, true)))
+    }
+
+    fn moved_bytes(&self, case: &Case) -> usize {
+        let unsent = match C::FLOW.output {
+            Blocks::EqualShare => case.count % case.comm.size() as usize,
+            _ => 0,
+        };
+        case.transmitted() - unsent * case.datatype.bytes()
+    }
+
+    fn circumstance(&self, case: &Case) -> Option<Circumstance> {
+        if self.neighbors.as_ref().is_some_and(|found| found.is_uneven) {
+            return Some(Circumstance::UnevenGraph);
+        }
+        let is_away = self.options.in_place && self.options.root != Root::Fixed(0);
+        (is_away && case.bytes() > SHORT_REDUCE_BYTES)
+            .then_some(Circumstance::LargeInPlaceAwayFromRankZero)
+    }
+
+    fn kernel(&self, case: &Case, buffers: &Buffers) -> Box<dyn Loops> {
+        let step = self.step(case, buffers);
+        match self.form {
+            Form::Blocking => Box::new(Driver(step, Blocking)),
+            Form::Immediate => Box::new(Driver(step, Immediate)),
+            Form::Persistent => Box::new(Driver(step, Persistent)),
+        }
+    }
+
+    fn measure(&self, case: &Case, meter: &mut Meter) -> Outcome {
+        // When the root moves, so does the slowest rank, and every rank's mean is too low.
+        if self.options.root == Root::Rotate {
+            meter.method = Method::SamplesAndSlowest;
+        }
+        let mut outcome = meter.measure(self.figure(case), &|buffers| self.kernel(case, buffers));
+        if let (Some(row), Some(bytes)) = (&mut outcome.row, self.bus_bytes(case)) {
+            // Not the mean over ranks: an eager sender returns before its bytes have left.
+            let slowest_us = (outcome.slowest_mean_us).unwrap_or(row.metrics[metric::RANK_MAX]);
+            let bandwidth = Some(bytes / slowest_us).filter(|value| value.is_finite());
+            row.metrics
+                .extend(bandwidth.map(|value| (metric::BUS_BANDWIDTH.to_owned(), value)));
+        }
+        if self.form != Form::Immediate {
+            return outcome;
+        }
+        meter.method = Method::Samples;
+        let shape = overlap::Shape {
+            legs: 1,
+            tests: self.options.test_calls,
+        };
+        overlap::measure(meter, outcome, shape, &|buffers, overlapped| {
+            let step = Step {
+                pause: Pause::After,
+                ..self.step(case, buffers)
+            };
+            Box::new(Driver(step, overlapped))
+        })
+    }
+}

@@ -1,0 +1,9 @@
+//! Figures and records that would mislead, and results that would be lost, on real MPI.
+
+mod collectives;
+mod files;
+mod libraries;
+mod machine;
+mod stalls;
+#[path = "../support/mod.rs"]
+mod support;
