@@ -130,6 +130,8 @@ metrics! {
         "Links of one class that a link map measured.";
     SLOW_FINDINGS = "slow_findings", Count, Lower,
         "Slow links and nodes that a link map named.";
+    UNCONFIRMED_LINKS = "unconfirmed_links", Count, Lower,
+        "Links that looked slow, and that a link map had no time to measure again. A map without any does not have it.";
     TRANSMIT_SIZE = "transmit_bytes", Bytes, Neither,
         "Bytes that one element of a derived datatype carries.",
         titled(&["Transmit Size"]);

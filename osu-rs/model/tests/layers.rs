@@ -134,6 +134,19 @@ fn every_module_imports_only_those_below_it() {
     for (root, order) in LAYERS {
         assert_eq!(breaches(&workspace.join(root), order), [""; 0], "{root}");
     }
+    let manifest = fs::read_to_string(workspace.join("Cargo.toml")).unwrap();
+    let members = manifest
+        .split("members = [")
+        .nth(1)
+        .unwrap()
+        .split(']')
+        .next();
+    for member in members.unwrap().split('"').skip(1).step_by(2) {
+        let folder = format!("{member}/src/");
+        let has_modules = fs::read_dir(workspace.join(&folder)).unwrap().count() > 1;
+        let has_row = LAYERS.iter().any(|(root, _)| root.starts_with(&folder));
+        assert!(has_row || !has_modules, "{member} has no layers");
+    }
 }
 
 #[test]

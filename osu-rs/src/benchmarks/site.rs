@@ -1,6 +1,7 @@
 //! What a job offers its benchmarks.
 
 use osu_model::library::Mpi;
+use osu_model::record::Run;
 
 use crate::failure::Failure;
 use crate::ranks::Hosts;
@@ -15,6 +16,8 @@ pub struct Site {
     pub start_up_seconds: f64,
     /// If the job asked for one: this rank's GPU, or why all ranks make do with host memory.
     pub gpu: Option<Result<Gpu, String>>,
+    /// On rank 0, the record's opening line.
+    pub run: Option<Run>,
 }
 
 impl Site {

@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use osu_model::launcher::Launch;
 use osu_model::record::Run;
+use osu_model::words;
 
-use super::{Recorder, survey, sweep};
+use super::{Recorder, sweep};
 use crate::benchmarks::{Benchmark, Site};
 use crate::engine::{Counts, Events};
 use crate::failure::Failure;
@@ -37,10 +38,9 @@ pub fn in_rounds(
         endings::watch_signals(options.pace.duration.map_or(Duration::ZERO, |_| grace()))
             .unwrap_or_else(|error| abort(format_args!("cannot watch for signals: {error}")));
     }
-    let run = survey::survey(control, site);
     let mut recorder = Recorder::default();
     let mut result = control.decide(|| {
-        let run = run.expect("rank 0 has the survey");
+        let run = site.run.clone().expect("rank 0 has the survey");
         check_nodes(&run, options.launch.expect_nodes)?;
         recorder.open(options, run)
     });
@@ -64,16 +64,9 @@ fn check_nodes(run: &Run, expected: Option<u32>) -> Result<(), Failure> {
     let found = run.nodes.len();
     match expected {
         Some(expected) if expected as usize != found => {
-            let names: Vec<_> = run
-                .nodes
-                .iter()
-                .take(8)
-                .map(|node| node.name.as_str())
-                .collect();
-            let more = if found > names.len() { ", ..." } else { "" };
-            let names = names.join(", ");
+            let names = words::some_of(run.nodes.iter().map(|node| node.name.clone()), 8);
             Err(Failure::Run(format!(
-                "--expect-nodes {expected}, but the ranks run on {found} node(s): {names}{more}"
+                "--expect-nodes {expected}, but the ranks run on {found} node(s): {names}"
             )))
         }
         _ => Ok(()),

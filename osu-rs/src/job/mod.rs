@@ -69,6 +69,7 @@ pub fn run(request: Result<Request, String>) -> u8 {
                 library: library::loaded(),
                 start_up_seconds,
                 gpu: None,
+                run: None,
             };
             let result = carry_out(action, &mut site, gpu, &control);
             library::settle_before_finalize(site.library, site.hosts.count());
@@ -113,6 +114,8 @@ fn carry_out(
         return Err(site.lacks("sessions (-I)", "MPI_Session_init"));
     }
     site.gpu = gpu::admit(gpu, subject, &options, site, control)?;
+    // Before any benchmark is set up: a window can open transports that messages do not use.
+    site.run = survey::survey(control, site);
     subject.run(options, site, control)
 }
 

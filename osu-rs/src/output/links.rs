@@ -108,14 +108,14 @@ impl Output {
     }
 
     /// They go to standard error where standard output carries data.
-    pub fn findings(&mut self, findings: &[Slow], all_clear: Option<&str>) -> Result<(), Failure> {
+    pub fn findings(&mut self, findings: &[Slow], closing: Option<&str>) -> Result<(), Failure> {
         for slow in findings {
             if self.format != Format::Table {
                 tell(&slow.to_string());
             }
             self.emit(&Line::Slow(slow.clone()), &format!("{slow}\n"))?;
         }
-        match all_clear {
+        match closing {
             Some(text) if self.format == Format::Table => {
                 self.standard.write(format!("# {text}\n"))
             }

@@ -7,3 +7,4 @@ mod machine;
 mod stalls;
 #[path = "../support/mod.rs"]
 mod support;
+mod verdicts;

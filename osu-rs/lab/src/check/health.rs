@@ -38,7 +38,16 @@ pub fn cases(log: &Log, now: f64) -> Vec<Case> {
     }
     let mut warnings = log.tables.iter().flat_map(|table| &table.warnings);
     let unconfirmed = warnings.find(|warning| warning.cause == cause::UNCONFIRMED_LINKS.name);
-    faults.extend(unconfirmed.map(|warning| warning.message.clone()));
+    faults.extend(
+        unconfirmed
+            .map(|warning| warning.message.clone())
+            .or_else(|| {
+                let (_, count) = values(metric::UNCONFIRMED_LINKS).next()?;
+                Some(format!(
+                    "{count} more links looked slow, but the map had no time to confirm them"
+                ))
+            }),
+    );
     if counted.is_some() || !log.maps.is_empty() || !faults.is_empty() {
         cases.push(case("has no slow link or node", faults));
     }

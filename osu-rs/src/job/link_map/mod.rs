@@ -79,15 +79,15 @@ fn members(options: &Options, site: &Site, control: &Control) -> Result<Vec<u32>
     if !options.links.nodes {
         return Ok((0..site.comm.size()).collect());
     }
-    let own = osu_host::describe();
-    control.judge(&(own.node.id, own.rank.host), |hosts| {
+    control.decide(|| {
+        let places = Places::new(site.run.as_ref().expect("rank 0 has the survey"));
         let mut seen = HashSet::new();
-        let firsts = (0..).zip(&hosts).filter(|(_, host)| seen.insert(*host));
-        match firsts.map(|(rank, _)| rank).collect::<Vec<_>>() {
+        let firsts = (0..places.ranks()).filter(|rank| seen.insert(places.host(*rank)));
+        match firsts.collect::<Vec<_>>() {
             ranks if ranks.len() > 1 => Ok(ranks),
             _ => Err(Failure::Usage(format!(
                 "--nodes needs two nodes, and all ranks run on {}",
-                hosts[0].1
+                places.host_name(0)
             ))),
         }
     })

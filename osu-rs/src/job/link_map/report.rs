@@ -63,13 +63,13 @@ impl Report<'_> {
             warnings.push(Warning::of(cause::LONE_LINK, message));
         }
         let damaged = self.damage.and_then(<[Damage]>::first);
-        let all_clear = (slow.is_empty() && warnings.is_empty() && damaged.is_none()).then(|| {
-            format!(
-                "No link is over {} times worse than its like.",
-                self.map.slow_factor
-            )
-        });
-        recorder.output().findings(slow, all_clear.as_deref())?;
+        let (factor, is_clear) = (self.map.slow_factor, slow.is_empty() && damaged.is_none());
+        let closing = match unconfirmed {
+            0 => (is_clear && warnings.is_empty())
+                .then(|| format!("No link is over {factor} times worse than its like.")),
+            _ => Some(format!("Unconfirmed suspects: {unconfirmed}")),
+        };
+        recorder.output().findings(slow, closing.as_deref())?;
         recorder.warn(&warnings)?;
         let Some(damaged) = damaged else {
             return Ok(());
@@ -106,7 +106,9 @@ impl Report<'_> {
             (metric::SLOW_FINDINGS, self.verdict.slow.len() as f64),
         ];
         let passed = wrong.map(|wrong| (metric::VALIDATION_PASSED, wrong.is_empty().into()));
-        let metrics = figures.into_iter().chain(passed);
+        let unconfirmed = self.verdict.unconfirmed;
+        let doubt = (unconfirmed > 0).then_some((metric::UNCONFIRMED_LINKS, unconfirmed as f64));
+        let metrics = figures.into_iter().chain(passed).chain(doubt);
         Row {
             metrics: metrics
                 .map(|(name, value)| (name.to_owned(), value))

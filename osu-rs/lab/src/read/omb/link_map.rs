@@ -22,6 +22,7 @@ pub struct TextMap {
     /// As its heading announces them.
     pairs: Option<u64>,
     pub findings: usize,
+    unconfirmed: Option<u32>,
     /// Whether the text says what the map found.
     pub has_verdict: bool,
 }
@@ -57,6 +58,9 @@ impl Reader {
             self.tables[index].shape.pass = Some(class.name().to_owned());
             self.tables[index].rows.push(row);
             map.tables.push(index);
+        } else if let Some((_, count)) = line.split_once("# Unconfirmed suspects: ") {
+            map.unconfirmed = count.trim().parse().ok();
+            map.has_verdict = map.unconfirmed.is_some();
         } else if line.contains("# No link ") {
             map.has_verdict = true;
         } else {
@@ -77,6 +81,8 @@ impl TextMap {
             links += row.value(metric::LINKS).unwrap_or_default();
             let findings = (metric::SLOW_FINDINGS.into(), self.findings as f64);
             row.values.push(findings);
+            let doubt = |count: u32| (metric::UNCONFIRMED_LINKS.into(), count.into());
+            row.values.extend(self.unconfirmed.map(doubt));
         }
         let failure = match self.pairs {
             Some(pairs) if pairs as f64 != links => {
