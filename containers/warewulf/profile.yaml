@@ -6,3 +6,5 @@ nodeprofiles:
     image name: osu-rs
     system overlay:
       - osu
+    runtime overlay:
+      - syncuser
