@@ -2,7 +2,8 @@
 # shellcheck shell=bash
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
-target=${CARGO_TARGET_DIR:-$root/target}
+target=$(realpath -m "${CARGO_TARGET_DIR:-$root/target}")
+[ -z "${CARGO_TARGET_DIR:-}" ] || export CARGO_TARGET_DIR=$target
 # The programs that the checks run.
 programs=${OSU_PROGRAMS:-$target/release}
 export root target programs
@@ -15,6 +16,9 @@ die() {
 }
 
 have() { command -v "$1" >/dev/null; }
+
+# skip NEED: tells scripts/test that this check left a part out, as the Rust tests do.
+skip() { printf '%s\t%s\n' "$1" "${0##*/}" >>"${OSU_TEST_SKIPS:-/dev/null}"; }
 
 # Whether this user can install Debian packages without being asked for a password.
 can_install() {
@@ -32,13 +36,17 @@ ensure_packages() {
     can_install || die "these Debian packages are needed; install them with: sudo apt-get install ${missing[*]}"
     [ "$(id -u)" = 0 ] || as_root=(sudo)
     say "Installing ${missing[*]}"
-    "${as_root[@]}" apt-get -o DPkg::Lock::Timeout=300 update -qq
+    [ -n "${lists_are_fresh:-}" ] || "${as_root[@]}" apt-get -o DPkg::Lock::Timeout=300 update -qq
+    lists_are_fresh=1
     "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
-        apt-get -o DPkg::Lock::Timeout=300 install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+        apt-get -o DPkg::Lock::Timeout=300 install -y -qq --no-install-recommends "${missing[@]}" >/dev/null ||
+        die "apt-get could not install ${missing[*]}"
 }
 
-ensure_build_packages() {
-    ensure_packages gcc libc6-dev pkg-config libclang-dev libhwloc-dev libopenmpi-dev openmpi-bin
+# What apt needs in a new root in order to download as it does on this machine.
+host_apt_settings() {
+    ! have apt-config ||
+        apt-config dump --no-empty Acquire::Check-Valid-Until Acquire::Check-Date Acquire::http Acquire::https
 }
 
 # Open MPI refuses to start as root, as in a container or CI, unless it is told twice.
@@ -83,3 +91,6 @@ conda_with() {
     fi
     echo "$folder"
 }
+
+# shellcheck source=scripts/needs.sh
+. "$root/scripts/needs.sh"
