@@ -135,7 +135,7 @@ fn overlap_is_the_share_of_the_pure_time_that_computing_hides() {
 }
 
 #[test]
-fn partitioned_overlap_is_one_way_and_rank_0s_alone() {
+fn partitioned_overlap_is_one_way_and_the_mean_of_both_ranks() {
     if !*IS_MPI_4 {
         test_needs::skip("MPI 4");
         let job = osu("partitioned_latency").run();
@@ -143,17 +143,17 @@ fn partitioned_overlap_is_one_way_and_rank_0s_alone() {
     }
     // The wait shortens from 99.25 by 4 each time: its mean is 77.25, then 37.25. One way has a
     // start and one of the two marks. The pure loop's 8 ways share 4 readings; in the second, each
-    // part has its own, and 81 of them pass the pure time.
+    // part has its own, and 81 of them pass the pure time. Rank 1 takes twice as long.
     let clock = "Start=1 Pready=2 Wait=99.25+-4 Wtime=1";
     let (pure, init, wait) = (3.0 + 77.25 + 4.0 / 8.0, 3.0 + 1.0, 37.25 + 1.0);
     assert_metrics(
         &row("partitioned_latency -q 2", 2, clock),
         &[
-            ("pure_comm_us", pure),
-            ("init_us", init),
-            ("compute_us", 81.0),
-            ("wait_us", wait),
-            ("overall_us", init + 81.0 + wait),
+            ("pure_comm_us", 1.5 * pure),
+            ("init_us", 1.5 * init),
+            ("compute_us", 1.5 * 81.0),
+            ("wait_us", 1.5 * wait),
+            ("overall_us", 1.5 * (init + 81.0 + wait)),
             ("overlap_pct", 100.0 - 100.0 * (init + wait) / pure),
         ],
     );

@@ -90,7 +90,11 @@ fn partitioned_latency_marks_each_part_or_says_what_the_library_lacks() {
     }
     let (send, receive) = ("Start Pready Pready Wait ", "Start Wait ");
     for (rank, iteration) in [(0, [send, receive]), (1, [receive, send])] {
-        let (init, iteration) = ("Psend_init:64 Precv_init:64 Barrier ", iteration.concat());
+        let inits = ["Psend_init:64 Precv_init:64", "Precv_init:64 Psend_init:64"];
+        let (init, iteration) = (
+            format!("{} Barrier ", inits[rank as usize]),
+            iteration.concat(),
+        );
         let pure = iteration.repeat(3);
         let overlapped = format!("{iteration}Barrier ").repeat(3);
         begins_with(&job, rank, &format!("{init}{pure}{init}{overlapped}"));
