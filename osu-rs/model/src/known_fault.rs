@@ -59,7 +59,7 @@ pub static ALL: &[KnownFault] = &[
         ..ALWAYS
     },
     KnownFault {
-        libraries: &[(Mpich, [4, 0, 0]..[4, 3, 2]), (Mvapich, [4, 0, 0]..[4, 1, 0])],
+        libraries: &[(Mpich, [4, 0, 0]..[4, 3, 2]), (Mvapich, [4, 0, 0]..[4, 2, 0])],
         benchmarks: &["scatter_persistent"],
         effect: "the second start delivers wrong data or aborts",
         setting: Some(("MPIR_CVAR_ISCATTER_INTRA_ALGORITHM", "tsp_tree")),
@@ -151,6 +151,7 @@ mod tests {
             ("MPICH 4.3.1", "scatter"),
             ("MPICH 4.3.2", ""),
             ("MVAPICH 4.0", "scatter"),
+            ("MVAPICH 4.1", "scatter"),
             ("Open MPI 4.1.4", ""),
         ] {
             let library = Mpi::identify(library);

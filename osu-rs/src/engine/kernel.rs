@@ -150,6 +150,7 @@ fn chain<K: Kernel>(kernel: &mut K, seconds: &mut [f64], mut between: impl FnMut
     kernel.start();
     let mut previous = now();
     let first_start = previous - start;
+    progress::tick();
     for time in others {
         kernel.finish();
         between();
