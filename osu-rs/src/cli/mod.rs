@@ -59,40 +59,35 @@ fn described() -> clap::Command {
     Osu::command().subcommands(Subject::CLUSTER_CHECKS.map(describe))
 }
 
+fn run_named(name: &str, arguments: &[OsString]) -> u8 {
+    let unknown = || format!("there is no benchmark named '{name}'; `osu list` names them all");
+    let subject = Subject::find(name).ok_or_else(unknown);
+    job::run(subject.and_then(|subject| request::parse(subject, arguments)))
+}
+
 /// Runs the benchmark `name` with this process's arguments, and gives the exit status.
 pub fn run_benchmark(name: &str) -> u8 {
-    job::run(request::parse(
-        name,
-        &env::args_os().skip(1).collect::<Vec<_>>(),
-    ))
+    run_named(name, &Vec::from_iter(env::args_os().skip(1)))
 }
 
 /// Runs `osu`, and gives the exit status.
 pub fn run() -> u8 {
-    let program = env::args_os().next().unwrap_or_default();
-    let program = Path::new(&program)
-        .file_name()
-        .unwrap_or_default()
-        .to_string_lossy();
-    if Subject::find(&program).is_some() {
-        return run_benchmark(&program);
-    }
     let words: Vec<_> = env::args_os().collect();
-    if program == links::GET_LOCAL_RANK {
+    let program = words.first().and_then(|path| Path::new(path).file_name());
+    if program.is_some_and(|name| name == links::GET_LOCAL_RANK) {
         return job::conclude(Err(links::run_with_local_rank(&words[1..])), true);
     }
-    let is_subject = |word: &OsString| Subject::find(&word.to_string_lossy()).is_some();
-    let command = if words.get(1).is_some_and(is_subject) {
-        Osu::command()
-    } else {
-        described()
-    };
-    let parsed = command
-        .try_get_matches()
-        .and_then(|matches| Osu::from_arg_matches(&matches));
+    let names = [program, words.get(1).map(OsString::as_os_str)];
+    for (place, name) in names.into_iter().enumerate() {
+        if let Some(subject) = name.and_then(|name| Subject::find(name.to_str()?)) {
+            return job::run(request::parse(subject, &words[place + 1..]));
+        }
+    }
+    let parsed =
+        (described().try_get_matches()).and_then(|matches| Osu::from_arg_matches(&matches));
     let outcome = match parsed.map(|osu| osu.command) {
         Ok(Command::Benchmark(words)) => {
-            return job::run(request::parse(&words[0].to_string_lossy(), &words[1..]));
+            return run_named(&words[0].to_string_lossy(), &words[1..]);
         }
         Ok(Command::List) => output::print(
             &benchmarks::all()

@@ -14,10 +14,7 @@ use crate::job::{Action, Request, Subject};
 use crate::options::Flags;
 use crate::sheet::title;
 
-pub fn parse(name: &str, arguments: &[OsString]) -> Result<Request, String> {
-    let subject = Subject::find(name).ok_or_else(|| {
-        format!("there is no benchmark named '{name}'; `osu list` names them all")
-    })?;
+pub fn parse(subject: Subject, arguments: &[OsString]) -> Result<Request, String> {
     let (spec, mut command) = (subject.spec(), command(subject));
     let mut given = BTreeMap::from([("the benchmark".to_owned(), spec.entry.name.to_owned())]);
     let words = attach_percentiles(&name_validation_log(arguments));
@@ -213,7 +210,7 @@ mod tests {
 
     fn options(name: &str, line: &str) -> Result<Options, String> {
         let arguments: Vec<_> = line.split_whitespace().map(OsString::from).collect();
-        match parse(name, &arguments)?.action {
+        match parse(Subject::find(name).unwrap(), &arguments)?.action {
             Action::Run(_, options) => Ok(*options),
             Action::Print(text) => Err(text),
         }

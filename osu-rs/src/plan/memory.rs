@@ -70,7 +70,7 @@ pub fn reserve(
 ) -> Result<(), Failure> {
     let most = control.judge(&(needed, rooms), check_pools);
     let most = most.map_err(|lack| Failure::Run(lack + remedy))?;
-    progress::set_slack(Duration::from_secs_f64(most as f64 / SLOWEST_FILL));
+    progress::allow_slack(Duration::from_secs_f64(most as f64 / SLOWEST_FILL));
     Ok(())
 }
 

@@ -68,8 +68,9 @@ pub fn set_in_loop(in_loop: bool) {
 }
 
 /// Outside the loops a rank may wait this much longer, for peers that fill or check buffers.
-pub fn set_slack(slack: Duration) {
-    state().slack = slack;
+pub fn allow_slack(slack: Duration) {
+    let mut state = state();
+    state.slack = state.slack.max(slack);
 }
 
 pub fn start_up_is_over(hosts: &Hosts) {

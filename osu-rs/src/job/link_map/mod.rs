@@ -146,7 +146,7 @@ impl<'a> Survey<'a> {
             .elapsed()
             .max(self.options.links.pair_time * FEWEST_SECOND_LOOKS);
         let places = Places::new(&recorder.run);
-        progress::set_slack(JUDGING.mul_f64(self.schedule.pairs() as f64));
+        progress::allow_slack(JUDGING.mul_f64(self.schedule.pairs() as f64));
         let verdict = self.judge(&places, &mut links, time, recorder);
         progress::set_awaited(Awaited::All);
         let ranks = self.control.gather(&RankRow {
