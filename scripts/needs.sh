@@ -90,11 +90,11 @@ mpi_links() {
 
 # Starts that program on two ranks, and keeps the launcher as $mpirun.
 mpi_launches() {
-    local launch said
+    local launcher_words said
     mpirun=${MPIRUN:-$(launcher_of "${MPICC:-mpicc}")} ||
         lacks "There is no mpirun beside ${MPICC:-mpicc}." || return
-    read -ra launch <<<"$mpirun"
-    said=$(timeout -k 5 120 "${launch[@]}" -n 2 "$probes/mpi") ||
+    read -ra launcher_words <<<"$mpirun"
+    said=$(timeout -k 5 120 "${launcher_words[@]}" -n 2 "$probes/mpi") ||
         lacks "'$mpirun -n 2' failed, or took more than two minutes." || return
     grep -q '^ranks: 2$' <<<"$said" ||
         lacks "'$mpirun -n 2' started two separate jobs, so it belongs to another MPI."
