@@ -68,7 +68,7 @@ arguments! {
     /// The time budget of a pair
     #[arg(long, value_name = "SECS", default_value = "0.1", value_parser = units::duration, allow_hyphen_values = true)]
     pair_time: Duration => LINKS,
-    /// Name links that are more than X times worse than their like
+    /// Name links that are more than X times worse than a healthy link of their class
     #[arg(long, value_name = "X", default_value = "2", value_parser = values::factor, allow_negative_numbers = true)]
     slow_factor: f64 => LINKS,
     /// mnist, resnet50, or a file with each layer's number of parameters, first layer first

@@ -107,19 +107,19 @@ impl Output {
         }
     }
 
-    /// They go to standard error where standard output carries data.
-    pub fn findings(&mut self, findings: &[Slow], closing: Option<&str>) -> Result<(), Failure> {
+    /// They go to standard error where standard output carries data. Only a table has the `closing` lines.
+    pub fn findings(
+        &mut self,
+        findings: &[Slow],
+        closing: impl Iterator<Item = String>,
+    ) -> Result<(), Failure> {
         for slow in findings {
             if self.format != Format::Table {
                 tell(&slow.to_string());
             }
             self.emit(&Line::Slow(slow.clone()), &format!("{slow}\n"))?;
         }
-        match closing {
-            Some(text) if self.format == Format::Table => {
-                self.standard.write(format!("# {text}\n"))
-            }
-            _ => Ok(()),
-        }
+        let mut shown = closing.filter(|_| self.format == Format::Table);
+        shown.try_for_each(|text| self.standard.write(format!("# {text}\n")))
     }
 }

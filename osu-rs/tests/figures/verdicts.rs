@@ -3,10 +3,17 @@
 use std::path::Path;
 use std::process::Command;
 
+use test_needs::need;
+
 use crate::support::{OSU, osu};
 
 #[test]
 fn every_format_fails_a_map_with_a_slow_damaged_or_unconfirmed_link() {
+    let lab = Path::new(OSU).with_file_name("osu-lab");
+    need!(that(
+        "osu-lab, which cargo test --workspace builds",
+        lab.exists()
+    ));
     let slow = ("SPY_DELAY", "1 3 2000000");
     // The time for measuring suspects again is up during the first of them.
     let late = ("SPY_FAULT", "0 Ibarrier 4 hour");
@@ -25,9 +32,11 @@ fn every_format_fails_a_map_with_a_slow_damaged_or_unconfirmed_link() {
                 .fold(job, |job, (name, value)| job.env(name, value));
             let job = job.run();
             std::fs::write(job.path("saved"), &job.stdout).unwrap();
-            let mut lab = Command::new(Path::new(OSU).with_file_name("osu-lab"));
-            let checked = lab.arg("check").arg(job.path("saved")).output();
-            let checked = checked.expect("this test needs osu-lab: run `cargo test --workspace`");
+            let checked = Command::new(&lab)
+                .arg("check")
+                .arg(job.path("saved"))
+                .output()
+                .unwrap();
             let verdict = String::from_utf8_lossy(&checked.stdout);
             assert_eq!(checked.status.code(), Some(status), "{verdict}\n{job}");
             assert!(verdict.contains(phrase), "{verdict}\n{job}");

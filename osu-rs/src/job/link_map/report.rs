@@ -59,7 +59,7 @@ impl Report<'_> {
         for (class, _) in classes.iter().filter(|(_, summary)| summary.links == 1) {
             let name = class.name();
             let message =
-                format!("there is only one {name} link, so it has no like to be compared with");
+                format!("there is only one {name} link, so there is none to compare it with");
             warnings.push(Warning::of(cause::LONE_LINK, message));
         }
         let damaged = self.damage.and_then(<[Damage]>::first);
@@ -69,7 +69,11 @@ impl Report<'_> {
                 .then(|| format!("No link is over {factor} times worse than its like.")),
             _ => Some(format!("Unconfirmed suspects: {unconfirmed}")),
         };
-        recorder.output().findings(slow, closing.as_deref())?;
+        let intact = self.damage.filter(|damage| damage.is_empty());
+        let intact = intact.map(|_| "Every checked message arrived intact.".to_owned());
+        recorder
+            .output()
+            .findings(slow, intact.into_iter().chain(closing))?;
         recorder.warn(&warnings)?;
         let Some(damaged) = damaged else {
             return Ok(());
