@@ -5,6 +5,7 @@ use test_needs::{need, skip};
 
 use crate::placement::BRIEF;
 use crate::scene::Scene;
+use crate::support::spy;
 
 /// Every round trip takes 100 us or more, so that a loop's length hardly depends on the machine.
 fn paced(cpus: [String; 2]) -> Scene {
@@ -169,11 +170,20 @@ fn a_shared_core_does_not_hide_a_slow_rank() {
 
 #[test]
 fn stalls_that_no_counter_explains() {
-    need!(root());
-    let mut scene = Scene::shielded(need!(two_cores()));
-    let record = scene
-        .disturb(&[1], "spin", 50_000, 100)
-        .run("latency -m 8:8 -i 1000 -x 10");
-    record.assert_warns("unknown", &["at 8 B", "stalls", "cause unknown"]);
-    assert_eq!(record.warnings.len(), 1);
+    // A fake hour, beside which no real wait for a CPU is notable.
+    let library = spy::LIBRARY.display();
+    let stall = format!("env LD_PRELOAD='{library}' SPY_FAULT='0 Send 20 hour'");
+    let record = Scene::on(need!(two_cores()))
+        .under(&[0], &stall)
+        .run("latency -m 8:8 -i 50 -x 10");
+    record.assert_warns(
+        "unknown",
+        &["100% of the time at 8 B", "stall", "cause unknown"],
+    );
+    // The others are about the machine, such as a container's small /dev/shm.
+    let about_rows = record
+        .warnings
+        .iter()
+        .filter(|warning| warning.table.is_some());
+    assert_eq!(about_rows.count(), 1, "{}", record.text);
 }

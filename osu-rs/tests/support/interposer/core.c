@@ -6,7 +6,7 @@
  *   SPY_DAMAGE="RANK BYTES NTH OFFSET" flips a bit of the NTH received message of that size, or
  *                                     with an NTH of -1, of all
  *   SPY_FAULT="RANK CALL NTH error|kill|stop|nap|hour"
- *                                     at "hour", the program's system clocks jump by an hour
+ *                                     at "hour", the program's clocks and CPU time jump by an hour
  *   SPY_DELAY="RANK PEER MICROSECONDS [MOST]" holds up sends between the two, or MOST of them;
  *                                     a PEER of -1 is every rank; with SPY_CLOCK, only that
  *                                     clock is held up, at the send and at the receive
@@ -240,7 +240,7 @@ double MPI_Wtime(void)
 {
     note("Wtime 0 0 0 0 0 0\n");
     move_clock("Wtime", 0);
-    return getenv("SPY_CLOCK") ? fake_microseconds / 1e6 : PMPI_Wtime();
+    return getenv("SPY_CLOCK") ? fake_microseconds / 1e6 : PMPI_Wtime() + skipped_seconds;
 }
 
 /* Allocations outside the measured calls go in the log too. */

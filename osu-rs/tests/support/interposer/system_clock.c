@@ -1,10 +1,11 @@
-/* Lets time pass for the program at a chosen call. The MPI library keeps the true time, since it
- * hands deadlines to the kernel. */
+/* Lets time pass for the program at a chosen call, as if it had computed. The MPI library keeps
+ * the true time, since it hands deadlines to the kernel. */
 #define _GNU_SOURCE
 #include "interposer.h"
 
 #include <dlfcn.h>
 #include <sys/auxv.h>
+#include <sys/resource.h>
 #include <time.h>
 
 _Atomic long skipped_seconds;
@@ -24,5 +25,15 @@ int clock_gettime(clockid_t clock, struct timespec *time)
     int status = real(clock, time);
     if (skipped_seconds && is_in_program(__builtin_return_address(0)))
         time->tv_sec += skipped_seconds;
+    return status;
+}
+
+int getrusage(__rusage_who_t who, struct rusage *usage)
+{
+    static int (*real)(__rusage_who_t, struct rusage *);
+    if (!real)
+        real = dlsym(RTLD_NEXT, "getrusage");
+    int status = real(who, usage);
+    usage->ru_utime.tv_sec += skipped_seconds;
     return status;
 }
