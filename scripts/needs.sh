@@ -119,9 +119,10 @@ libclang_candidates() {
     done
 }
 
-# Exports LIBCLANG_PATH, so that the build loads the very file that passed.
+# Where only some of them work, LIBCLANG_PATH keeps bindgen from the others. It is not always set,
+# since that would make a later plain `cargo build` compile again.
 libclang_works() {
-    local library header=stddef.h flags
+    local library header=stddef.h flags working='' broken=''
     build_probe libclang cc -ldl || return
     read -ra flags <<<"${BINDGEN_EXTRA_CLANG_ARGS:-}"
     # bindgen also asks a clang on PATH where the builtin headers are.
@@ -130,11 +131,14 @@ libclang_works() {
     printf '#include <%s>\n' stddef.h "$header" >"$probes/header.h"
     while read -r library; do
         if "$probes/libclang" "$library" "$probes/header.h" "${mpi_includes[@]}" "${flags[@]}"; then
-            export LIBCLANG_PATH=$library
-            return
+            working=${working:-$library}
+        else
+            broken=$library
         fi
     done < <(libclang_candidates)
-    lacks "No libclang was found${LIBCLANG_PATH:+ at LIBCLANG_PATH=$LIBCLANG_PATH} that can read $header."
+    [ -n "$working" ] ||
+        lacks "No libclang was found${LIBCLANG_PATH:+ at LIBCLANG_PATH=$LIBCLANG_PATH} that can read $header." || return
+    [ -z "$broken" ] || export LIBCLANG_PATH=$working
 }
 
 ensure_build_needs() { ensure_needs false; }
