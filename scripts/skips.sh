@@ -1,15 +1,13 @@
 # Reads the lines NEED<tab>TEST in which tests report their skips; see osu-rs/needs. Source it.
 # shellcheck shell=bash
 
-# Neither a flag nor a package meets these on the same MPI, so trying again is of no use.
-readonly lasting=$'^(\\.\\./shared|MPI 4)\t'
-
-lasting_skips() { sed -En "\\#$lasting#p" "$1"; }
-
-tests_to_retry() { sed -E "\\#$lasting#d" "$1" | cut -f2 | sort -u; }
-
-# forget_skips NEED FILE
-forget_skips() { sed -i "/^$1\t/d" "$2"; }
+# merge_skips FIRST SECOND RAN: the skips of two runs on different MPIs, of which the second ran only
+# the tests listed in RAN. A test that either of them ran whole has been checked.
+merge_skips() {
+    awk -F '\t' 'FILENAME == ARGV[1] { whole[$0] = 1 }
+        FILENAME == ARGV[2] { delete whole[$2]; again[$2] = again[$2] $0 "\n" }
+        FILENAME == ARGV[3] && !($2 in whole) { printf "%s\n%s", $0, again[$2] }' "$3" "$2" "$1"
+}
 
 has_unexpected_skips() { grep -qv $'^\\.\\./shared\t' "$1"; }
 
@@ -21,7 +19,7 @@ describe_skips() {
         root) remedy="add --root, as a root that may make namespaces" ;;
         strace) remedy="add --strace" ;;
         "a browser" | "a font") remedy="add --browser" ;;
-        "MPI 4" | mpirun.mpich) remedy="add --mpich" ;;
+        "MPI 4" | MPICH | mpirun.mpich) remedy="add --mpich" ;;
         ../shared) remedy="C OMB's output and other published data, which are not in the repository" ;;
         *) remedy="this machine lacks it" ;;
         esac

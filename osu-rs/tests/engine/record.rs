@@ -146,10 +146,10 @@ fn csv_has_one_value_a_line_at_full_precision() {
 fn memory_does_not_grow_with_the_iterations() {
     let peak_kibibytes = |iterations: &str| {
         let job = osu(&format!("latency -m 8:8 -i {iterations}")).spy("SPY_HOLLOW", "1");
-        let job = job
-            .through(r#"exec time -f %M -o "peak.${OMPI_COMM_WORLD_RANK:-$PMI_RANK}" "$@""#)
-            .ok();
-        job.read("peak.0").trim().parse::<u64>().unwrap()
+        let peaks = job.spy("SPY_PEAK", "peaks").ok().read("peaks");
+        let peaks = Vec::from_iter(peaks.lines().map(|peak| peak.parse::<u64>().unwrap()));
+        assert_eq!(peaks.len(), 2);
+        peaks[0] + peaks[1]
     };
     // Keeping the samples would take 16 MB more.
     assert!(peak_kibibytes("3e6") < peak_kibibytes("1e6") + 4000);
