@@ -60,7 +60,7 @@ pkg_config_works() { "${PKG_CONFIG:-pkg-config}" --version; }
 hwloc_works() {
     local flags
     have "${PKG_CONFIG:-pkg-config}" || lacks "It cannot be tried without pkg-config." || return
-    flags=$("${PKG_CONFIG:-pkg-config}" --cflags --libs 'hwloc >= 2') || return
+    flags=$("${PKG_CONFIG:-pkg-config}" --cflags --libs 'hwloc >= 2.1') || return
     # shellcheck disable=SC2086 # one word for each flag
     build_probe hwloc cc $flags && "$probes/hwloc"
 }
@@ -172,7 +172,7 @@ ensure_needs() {
         [ -z "${MPIRUN:-}" ] || debian=''
         need mpi_launches "That MPI's launcher" "$debian" "$rpm" "set MPIRUN to it, for example MPIRUN=srun"
     fi
-    need hwloc_works "hwloc 2" libhwloc-dev hwloc-devel \
+    need hwloc_works "hwloc 2.1 or later" libhwloc-dev hwloc-devel \
         "module load hwloc, or add its folders to PKG_CONFIG_PATH and LD_LIBRARY_PATH"
     need libclang_works "libclang with its builtin headers, to read mpi.h" "$llvm" clang-devel \
         "module load llvm, or set LIBCLANG_PATH to the folder of libclang.so"

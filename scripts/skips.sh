@@ -19,7 +19,8 @@ describe_skips() {
         root) remedy="add --root, as a root that may make namespaces" ;;
         strace) remedy="add --strace" ;;
         "a browser" | "a font") remedy="add --browser" ;;
-        "MPI 4" | MPICH | mpirun.mpich) remedy="add --mpich" ;;
+        "MPI 4" | MPICH | mpirun.mpich | "a library with known faults") remedy="add --mpich" ;;
+        "Open MPI 4") remedy="set MPICC to its compiler wrapper" ;;
         ../shared) remedy="C OMB's output and other published data, which are not in the repository" ;;
         *) remedy="this machine lacks it" ;;
         esac
