@@ -41,15 +41,26 @@ causes! {
         BUSY_NEIGHBOUR = "busy_neighbour", "A rank waited for a CPU that other work was using.";
         CPU_QUOTA = "cpu_quota", "A CPU limit stopped the ranks, or is too low to keep them running.";
         CROWDED_THREADS = "crowded_threads", "The benchmark's threads outnumber the CPUs that they may use.";
+        FOREIGN_TRAFFIC = "foreign_traffic", "A device that carried the job also carried much traffic that was not the job's.";
+        IDLE_RAIL = "idle_rail", "One RDMA port of several stayed unused while another was under full load.";
         LIBRARY_FAULT = "library_fault", "The benchmark ran although the MPI library is known to get it wrong.";
+        LINK_ERRORS = "link_errors", "A port's error counters rose during the run.";
+        LINK_SPEED = "link_speed", "A host's negotiated rate or PCIe link is slower than its peers'.";
         LONE_LINK = "lone_link", "A link map has only one link of some class, and nothing to compare it with.";
+        LOW_MEMLOCK = "low_memlock", "The limit on locked memory is too low for a host's RDMA port.";
+        MTU_MISMATCH = "mtu_mismatch", "A host's MTU is unlike its peers'.";
+        NO_RDMA_DEVICE = "no_rdma_device", "A host has an active RDMA port, but its ranks cannot open the port's device files.";
+        NO_SHARED_MEMORY = "no_shared_memory", "Ranks of one host talk through the network stack.";
         NO_SINGLE_COPY = "no_single_copy", "Ranks of one node cannot read each other's memory, so large messages are copied twice.";
+        PACKET_LOSS = "packet_loss", "Packets were lost and had to be sent again.";
         PAGE_FAULTS = "page_faults", "The timed loop spent time on mapping memory.";
         SHARED_CORE = "shared_core", "Several ranks are confined to the same cores.";
         SHARED_GPU = "shared_gpu", "Two ranks use one GPU, so their messages never leave it.";
+        SLOW_INTERFACE = "slow_interface", "Bytes went over an interface while a faster one led to the same peers.";
         SLOW_RANK = "slow_rank", "One rank holds up the others.";
         SMALL_SHM = "small_shm", "`/dev/shm` is too small for the ranks of a node.";
         STEAL_TIME = "steal_time", "The hypervisor took a rank's CPU.";
+        TCP_FALLBACK = "tcp_fallback", "The job used TCP beside an active RDMA port.";
         TRACED = "traced", "A rank ran under a tracer.";
         UNBOUND_RANKS = "unbound_ranks", "A rank is not bound to a core, and moved or waited because of it.";
         UNCONFIRMED_LINKS = "unconfirmed_links", "A link map ran out of time before it had measured every suspect link again.";
@@ -69,3 +80,19 @@ causes! {
         LOGGED = "warning", "A text log holds a `# warning:` line, which does not state its cause.";
     }
 }
+
+/// The causes that lie in the network, from the one that usually costs most. The last clause of
+/// such a warning, after its last `; `, is the remedy.
+pub const NETWORK: &[Cause] = &[
+    TCP_FALLBACK,
+    NO_RDMA_DEVICE,
+    SLOW_INTERFACE,
+    NO_SHARED_MEMORY,
+    LINK_ERRORS,
+    FOREIGN_TRAFFIC,
+    PACKET_LOSS,
+    LINK_SPEED,
+    IDLE_RAIL,
+    MTU_MISMATCH,
+    LOW_MEMLOCK,
+];

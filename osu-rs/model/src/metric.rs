@@ -81,6 +81,9 @@ metrics! {
         "1 if the size is too small for the timed call to move any data. Other rows do not have it.";
     BUS_BANDWIDTH = "bus_bandwidth_mb_s", MegabytesPerSecond, Higher,
         "A collective's bandwidth as nccl-tests defines it, over the slowest rank's time. It can be compared with a link's rate.";
+    LINE_RATE = "line_rate_pct", Percent, Higher,
+        "A bandwidth between nodes, as a share of the rate of the devices that carried it. A row has it only where that rate is known.",
+        gauge("line_rate_ratio", Median);
     FIRST_ITERATION = "first_iteration_us", Microseconds, Lower,
         "Time of a size's very first iteration, which belongs to the warm-up if there is one.";
     RANK_MIN = "rank_min_us", Microseconds, Lower,

@@ -30,6 +30,14 @@ pub fn at_size(bytes: Option<u64>) -> String {
     bytes.map_or_else(String::new, |bytes| format!(" at {}", size(bytes)))
 }
 
+/// A device's rate: `200 Mbit/s`, `2.5 Gbit/s`.
+pub fn bit_rate(mbit_s: f64) -> String {
+    match mbit_s {
+        ..1e3 => format!("{mbit_s:.0} Mbit/s"),
+        _ => format!("{} Gbit/s", (mbit_s / 100.0).round() / 10.0),
+    }
+}
+
 /// `1 launch`, `2 launches`, `1.5 CPUs`.
 pub fn count(number: impl Display, noun: &str) -> String {
     let number = number.to_string();
@@ -62,6 +70,12 @@ mod tests {
         let rounded = ["0 B", "1.5 KiB", "1.5 MiB", "4 GiB"];
         assert_eq!(sizes.map(rounded_size), rounded);
         assert_eq!([Some(8), None].map(at_size), [" at 8 B", ""]);
+    }
+
+    #[test]
+    fn rates_are_in_bits() {
+        let expected = ["200 Mbit/s", "1 Gbit/s", "54.5 Gbit/s"];
+        assert_eq!([200.0, 1e3, 54_545.0].map(bit_rate), expected);
     }
 
     #[test]

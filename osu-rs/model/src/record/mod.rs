@@ -7,10 +7,12 @@
 //! those they do not know, and missing fields take their defaults.
 
 mod links;
+mod network;
 mod results;
 mod run;
 
 pub use links::{LinkMap, Links, Slow};
+pub use network::{Device, DeviceKind, LibrarySettings, Network, Pcie, Peer};
 pub use results::{Counters, Observed, RankRow, Row, Table};
 pub use run::{Clock, CpuLimit, Library, Node, Rank, Run};
 use serde::{Deserialize, Serialize};
@@ -34,6 +36,8 @@ pub enum Line {
     LinkMap(LinkMap),
     Links(Links),
     Slow(Slow),
+    Network(Network),
+    LibrarySettings(LibrarySettings),
     End(End),
     /// A kind of line from a later release.
     #[serde(other)]
