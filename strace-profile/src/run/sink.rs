@@ -96,6 +96,8 @@ impl Sink {
                 .feed(text, |line| summary.parser.line(line, &mut |_| {}));
             summary.unsaved_since.get_or_insert_with(Instant::now);
         } else if !self.failed {
+            // A write that fails may have saved its first lines.
+            self.has_content = true;
             let result = self.file.write_all(text);
             self.settle(result);
         }
