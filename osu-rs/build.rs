@@ -1,8 +1,8 @@
 //! Compiles the few lines of C and ties the binaries to the MPI that they are built against.
 
 fn main() {
-    let sources = ["src/sys/constants.c", "src/sys/session.c"];
-    for source in sources {
+    let sources = ["constants", "session", "settings"].map(|name| format!("src/sys/{name}.c"));
+    for source in &sources {
         println!("cargo:rerun-if-changed={source}");
     }
     let mpi = build_probe_mpi::probe().unwrap_or_else(|errors| panic!("no MPI found: {errors:?}"));

@@ -55,6 +55,16 @@ pub fn transport() -> Option<String> {
     describe(&maps, &tuning_variables())
 }
 
+/// Whether this process shares memory with another, as an MPI library does with a host's ranks.
+pub fn maps_shared_memory() -> bool {
+    let maps = files::text("/proc/self/maps").unwrap_or_default();
+    let known = MAPPINGS
+        .iter()
+        .filter(|(_, what)| what.ends_with("shared memory"));
+    let parts = Vec::from_iter(known.map(|(part, _)| *part).chain(["/dev/shm/", "/SYSV"]));
+    mapped_paths(&maps).any(|path| parts.iter().any(|part| path.contains(part)))
+}
+
 /// If windows of Open MPI's `osc` component with this name avoid the transport that was chosen
 /// for messages, says so.
 pub fn window_bypass(component: &str, on_one_host: bool) -> Option<String> {

@@ -4,6 +4,7 @@
 //! a variable must belong to a known family, and neither its name nor its value may look private.
 
 use std::collections::BTreeMap;
+use std::net::{IpAddr, SocketAddr};
 
 use crate::files;
 
@@ -45,11 +46,47 @@ pub fn tuning_variables() -> BTreeMap<String, String> {
     files::environment().filter(kept).collect()
 }
 
-fn is_tuning(name: &str) -> bool {
-    let belongs = |name: &str, group: &str| {
-        let rest = name.strip_prefix(group);
-        rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('_'))
+/// Open MPI's frameworks of transports, protocols and collectives.
+#[rustfmt::skip]
+const SETTING_GROUPS: [&str; 11] = [
+    "bml", "btl", "coll", "mpi_leave_pinned", "mpi_yield_when_idle", "mtl", "opal_common", "osc",
+    "part", "pml", "smsc",
+];
+
+/// Settings with these in their names change no message's way or time.
+const IDLE_PARTS: [&str; 5] = ["version", "verbose", "debug", "warn", "algorithm_count"];
+
+/// Whether an MPI_T variable sets a transport, a protocol or a collective.
+pub fn is_library_setting(name: &str) -> bool {
+    let lower = name.to_ascii_lowercase();
+    (SETTING_GROUPS.iter().any(|group| belongs(name, group)) || is_tuning(name))
+        && !IDLE_PARTS.iter().any(|part| lower.contains(part))
+}
+
+/// A setting's value with its addresses masked; `None` if it may be private.
+pub fn recordable_setting(name: &str, value: &str) -> Option<String> {
+    const SEPARATORS: [char; 5] = [',', ';', '/', '=', '^'];
+    let mask = |piece: &str| {
+        let word = piece.trim_end_matches(SEPARATORS);
+        match word.parse::<IpAddr>().is_ok() || word.parse::<SocketAddr>().is_ok() {
+            true => piece.replacen(word, "ADDRESS", 1),
+            false => piece.to_owned(),
+        }
     };
+    // The names of an enumeration's values may have spaces in them.
+    let is_words = value
+        .chars()
+        .all(|c| c == ' ' || c == '_' || c.is_ascii_alphabetic());
+    let is_private = looks_private(name, if is_words { "" } else { value });
+    (!is_private).then(|| value.split_inclusive(SEPARATORS).map(mask).collect())
+}
+
+fn belongs(name: &str, group: &str) -> bool {
+    let rest = name.strip_prefix(group);
+    rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('_'))
+}
+
+fn is_tuning(name: &str) -> bool {
     FAMILIES.iter().any(|family| belongs(name, family))
         || MIXED_FAMILIES.iter().any(|(family, groups)| {
             let rest = name.strip_prefix(family);
@@ -96,6 +133,23 @@ mod tests {
         ] {
             assert!(kept(assignment), "{assignment}");
         }
+    }
+
+    #[test]
+    fn a_setting_is_recorded_without_addresses_or_secrets() {
+        let names = ["btl", "coll_tuned_bcast_algorithm", "MPIR_CVAR_NOLOCAL"];
+        assert_eq!(names.map(is_library_setting), [true; 3]);
+        let names = [
+            "btl_tcp_major_version",
+            "orte_hnp_uri",
+            "plm_rsh_agent",
+            "btlx",
+        ];
+        assert_eq!(names.map(is_library_setting), [false; 4]);
+        let networks = recordable_setting("btl_tcp_if_include", "10.1.0.0/16,eth0,fd00::/8");
+        assert_eq!(networks.unwrap(), "ADDRESS/16,eth0,ADDRESS/8");
+        assert_eq!(recordable_setting("btl_openib_pkey", "1"), None);
+        assert_eq!(recordable_setting("mtl_x", "https://example.org"), None);
     }
 
     #[test]

@@ -114,6 +114,8 @@ metrics! {
         "How often the kernel took the CPU from a rank in the timed loop.";
     THROTTLED = "throttled_us", Microseconds, Lower,
         "Time for which a CPU quota held the ranks back.";
+    RETRANSMISSIONS = "retransmissions", Count, Lower,
+        "TCP segments between hosts that were lost and sent again, warm-up included. Only rows that TCP carried between hosts have it.";
     COMPUTE = "compute_us", Microseconds, Lower,
         "Mean time of the computation beside a non-blocking operation, or in a training step.",
         titled(&["Compute(us)"]);

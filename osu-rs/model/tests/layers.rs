@@ -19,7 +19,7 @@ const LAYERS: &[(&str, &str)] = &[
     (
         "osu-rs/host/src/lib.rs",
         "files cpu_list cgroup container detour quota topology tuning transport single_copy \
-         counters description memory diagnosis",
+         counters description memory network diagnosis",
     ),
     (
         "osu-rs/src/lib.rs",

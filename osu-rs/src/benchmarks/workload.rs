@@ -25,6 +25,11 @@ pub trait Workload {
         Figure::Latency { legs: 1 }
     }
 
+    /// In a bandwidth test, the ranks that this one's stream of data goes to.
+    fn receivers(&self, _case: &Case) -> Vec<u32> {
+        Vec::new()
+    }
+
     /// Measures one size. Only a benchmark with several timed loops needs its own.
     fn measure(&self, case: &Case, meter: &mut Meter) -> Outcome {
         meter.measure(self.figure(case), &|buffers| self.kernel(case, buffers))

@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use osu_host::network::Watch;
 use osu_model::metric;
 use osu_model::phase::Phase;
 use osu_model::record::{RankRow, Row};
@@ -21,6 +22,7 @@ pub struct Meter<'a> {
     pub sampling: &'a Sampling,
     pub stock: &'a mut Stock,
     pub counts: &'a mut Counts,
+    pub watch: &'a mut Watch,
     pub layout: Layout,
     pub size: Option<u64>,
     pub schedule: Schedule,
@@ -127,6 +129,7 @@ impl Meter<'_> {
             };
         }
 
+        self.watch.note_connections();
         if span.is_some() && schedule.warmup == 0 {
             // The very first iteration was part of the span.
             own.first = None;

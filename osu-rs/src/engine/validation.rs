@@ -1,5 +1,7 @@
 //! `-c`: a pass of its own, on buffers of its own, after a size has been timed.
 
+use osu_host::network::Watch;
+
 use super::Loops;
 use crate::data::Mismatch;
 use crate::ranks::{Control, Rounds};
@@ -19,7 +21,12 @@ pub struct Check {
 
 impl Check {
     /// On rank 0, gives each rank that met a wrong byte, earliest first, with its iteration.
-    pub fn run(mut self, control: &Control, rounds: &Rounds) -> Option<Vec<(u64, u32, Mismatch)>> {
+    pub fn run(
+        mut self,
+        control: &Control,
+        rounds: &Rounds,
+        watch: &mut Watch,
+    ) -> Option<Vec<(u64, u32, Mismatch)>> {
         let between_looks = (BYTES_BETWEEN_LOOKS / self.round_bytes.max(4096)).max(1) as u64;
         let mut first_wrong = None;
         // A rank that has seen a wrong byte goes on, or the others would wait for it.
@@ -30,6 +37,7 @@ impl Check {
             let wrong = self.kernel.validate(round, self.unchecked).err();
             first_wrong = first_wrong.or(wrong.map(|wrong| (round / self.rounds_each, wrong)));
         }
+        watch.note_connections();
         let found = (0..).zip(control.gather(&first_wrong)?);
         let mut found: Vec<_> = found
             .filter_map(|(rank, wrong)| wrong.map(|(iteration, wrong)| (iteration, rank, wrong)))

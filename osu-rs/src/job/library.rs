@@ -4,7 +4,9 @@ use std::sync::LazyLock;
 
 use osu_model::launcher::Launch;
 use osu_model::library::{Mpi, Vendor};
-use osu_model::record::Library;
+use osu_model::record::{Library, LibrarySettings};
+
+use crate::sys;
 
 /// Works before `MPI_Init`.
 pub fn loaded() -> &'static Mpi {
@@ -20,6 +22,25 @@ pub fn describe() -> Library {
         standard: format!("{major}.{minor}"),
         path: osu_host::loaded_library("libmpi"),
     }
+}
+
+/// Only for the end of a job: reading them loads parts of the library that it did not choose.
+pub fn settings() -> LibrarySettings {
+    let mut line = LibrarySettings::default();
+    let recordable = |(name, value): (String, String)| {
+        let value = osu_host::recordable_setting(&name, &value)?;
+        Some((name, value))
+    };
+    let variables = sys::control_variables(osu_host::is_library_setting);
+    line.settings = variables
+        .into_iter()
+        .flatten()
+        .filter_map(recordable)
+        .collect();
+    if line.settings.is_empty() {
+        line.gap = Some(format!("{} shows no such settings through MPI_T", loaded()));
+    }
+    line
 }
 
 /// Explains it if the launcher started several processes, yet this one is a job of its own.

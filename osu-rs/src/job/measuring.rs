@@ -6,6 +6,7 @@ use osu_model::launcher::Launch;
 use osu_model::record::Run;
 use osu_model::words;
 
+use super::wires::Wires;
 use super::{Recorder, sweep};
 use crate::benchmarks::{Benchmark, Site};
 use crate::engine::{Counts, Events};
@@ -13,6 +14,9 @@ use crate::failure::Failure;
 use crate::options::Options;
 use crate::plan::Plan;
 use crate::ranks::{Control, Rounds, abort, endings, progress};
+
+/// Rank 0 is silent while it asks the library for its settings, which loads all its components.
+const READING_SETTINGS: Duration = Duration::from_secs(20);
 
 pub fn benchmark(
     benchmark: &'static dyn Benchmark,
@@ -38,7 +42,8 @@ pub fn in_rounds(
         endings::watch_signals(options.pace.duration.map_or(Duration::ZERO, |_| grace()))
             .unwrap_or_else(|error| abort(format_args!("cannot watch for signals: {error}")));
     }
-    let mut recorder = Recorder::default();
+    let wires = Wires::open(control, site.comm.rank(), site.run.as_ref());
+    let mut recorder = Recorder::new(wires);
     let mut result = control.decide(|| {
         let run = site.run.clone().expect("rank 0 has the survey");
         check_nodes(&run, options.launch.expect_nodes)?;
@@ -49,7 +54,9 @@ pub fn in_rounds(
     while result.is_ok() && rounds.advance() {
         result = round(&mut recorder, &rounds);
     }
-    control.decide(|| recorder.close(result, rounds.signal()))
+    let hosts = recorder.wires.close(control);
+    progress::allow_slack(READING_SETTINGS);
+    control.decide(|| recorder.close(result, hosts, rounds.signal()))
 }
 
 /// Just under the time from a launcher's SIGTERM to its SIGKILL: 1 s in Open MPI, 5 s in Flux.

@@ -10,6 +10,7 @@ mod subject;
 mod suite;
 mod survey;
 mod sweep;
+mod wires;
 
 use std::time::{Duration, Instant, SystemTime};
 

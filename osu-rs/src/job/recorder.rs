@@ -3,11 +3,14 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use osu_host::diagnosis::{self, Diagnosis};
+use osu_host::diagnosis::{self, Diagnosis, NetworkDiagnosis};
 use osu_model::metric;
-use osu_model::record::{End, Line, Observed, Row, Run, Status, Table, Warning};
+use osu_model::record::{
+    End, LibrarySettings, Line, Network, Observed, Row, Run, Status, Table, Warning,
+};
 
-use super::{gpu, unix_time};
+use super::wires::Wires;
+use super::{gpu, library, unix_time};
 use crate::failure::Failure;
 use crate::options::Options;
 use crate::output::{Details, Extras, Output};
@@ -15,13 +18,14 @@ use crate::ranks::endings;
 use crate::sheet::Sheet;
 use crate::sys;
 
-/// Empty until it is opened, which happens on rank 0 only.
-#[derive(Default)]
+/// Only rank 0 opens it. The other ranks use nothing but its `wires`.
 pub struct Recorder {
+    pub(super) wires: Wires,
     output: Option<Arc<Mutex<Output>>>,
     pub(super) run: Run,
     table: Table,
     diagnosis: Diagnosis,
+    network: NetworkDiagnosis,
     extras: Extras,
     /// The warnings given, which the benchmarks of a suite would repeat.
     said: HashSet<String>,
@@ -30,6 +34,20 @@ pub struct Recorder {
 }
 
 impl Recorder {
+    pub fn new(wires: Wires) -> Self {
+        Self {
+            wires,
+            output: None,
+            run: Run::default(),
+            table: Table::default(),
+            diagnosis: Diagnosis::default(),
+            network: NetworkDiagnosis::default(),
+            extras: Extras::default(),
+            said: HashSet::new(),
+            precisions: Vec::new(),
+        }
+    }
+
     pub fn open(&mut self, options: &Options, run: Run) -> Result<(), Failure> {
         let (output, extras) = Output::open(&options.output, &options.inputs())?;
         let output = Arc::clone(self.output.insert(Arc::new(Mutex::new(output))));
@@ -48,6 +66,7 @@ impl Recorder {
         let level = sys::thread_level().map(|level| ("thread_level".into(), level.name().into()));
         self.observe(None, level.into_iter().collect())?;
         self.warn(&diagnosis::placement(&self.run))?;
+        self.warn(&diagnosis::rdma_access(&self.wires.ledger))?;
         self.warn(gpu::sharing(&self.run).as_slice())
     }
 
@@ -131,6 +150,7 @@ impl Recorder {
         if !row.ranks.is_empty() {
             diagnosis::summarize(&self.run, &mut row);
             self.diagnosis.observe(&self.run, &self.table, &row);
+            self.network.observe(&self.table, &row);
         }
         Ok(row)
     }
@@ -139,6 +159,7 @@ impl Recorder {
     pub fn close(
         &mut self,
         result: Result<(), Failure>,
+        hosts: Vec<Network>,
         signal: Option<&str>,
     ) -> Result<(), Failure> {
         if self.output.is_none() {
@@ -146,7 +167,9 @@ impl Recorder {
         }
         let result = result
             .and(self.extras.close())
-            .and(self.warn(&self.diagnosis.warnings()));
+            .and(self.warn(&self.network.warnings(&self.wires.ledger)))
+            .and(self.warn(&self.diagnosis.warnings()))
+            .and(self.describe_network(hosts, signal));
         let status = match &result {
             Ok(()) => Status::Complete,
             Err(Failure::Validation(_)) => Status::Failed,
@@ -159,6 +182,18 @@ impl Recorder {
             ..End::default()
         });
         result.and(closed)
+    }
+
+    fn describe_network(&self, hosts: Vec<Network>, signal: Option<&str>) -> Result<(), Failure> {
+        if !self.output().writes_record() {
+            return Ok(());
+        }
+        (hosts.into_iter()).try_for_each(|host| self.output().write(&Line::Network(host)))?;
+        let mut unread = LibrarySettings::default();
+        // The launcher is about to kill the ranks.
+        unread.gap = signal.map(|signal| format!("{signal} left no time to read them"));
+        let settings = signal.map_or_else(library::settings, |_| unread);
+        self.output().write(&Line::LibrarySettings(settings))
     }
 
     pub(super) fn output(&self) -> MutexGuard<'_, Output> {

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use osu_host::diagnosis;
+use osu_host::network::Watch;
 use osu_model::metric;
 use osu_model::phase::Phase;
 use osu_model::record::Table;
@@ -93,6 +94,7 @@ impl Sweeper<'_> {
             sampling: &plan.options.sampling,
             stock: &mut self.stock,
             counts: self.counts,
+            watch: &mut recorder.wires.watch,
             layout: workload.layout(&case),
             size,
             schedule,
@@ -106,7 +108,9 @@ impl Sweeper<'_> {
                 .gather(&self.counts.events.take())
                 .unwrap_or_default(),
         };
-        let wrong = self.validate(&case, schedule.warmup + outcome.iterations);
+        let iterations = schedule.warmup + outcome.iterations;
+        let wrong = self.validate(&case, iterations, &mut recorder.wires.watch);
+        let carriage = recorder.wires.read(control, workload.receivers(&case));
 
         let was_cut_short = rounds.is_interrupted(control);
         control.decide(|| {
@@ -115,6 +119,7 @@ impl Sweeper<'_> {
                 return Ok(());
             }
             let mut row = outcome.row.expect("rank 0 has the row");
+            recorder.wires.complete(&mut row, &carriage);
             let added = [
                 (
                     metric::VALIDATION_PASSED,
@@ -147,7 +152,7 @@ impl Sweeper<'_> {
     }
 
     /// With `-c`, on rank 0: each rank's first wrong byte in words, earliest first.
-    fn validate(&self, case: &Case, iterations: u64) -> Option<Vec<String>> {
+    fn validate(&self, case: &Case, iterations: u64, watch: &mut Watch) -> Option<Vec<String>> {
         let (unchecked, workload) = (self.plan.options.validation?, &self.plan.setup.workload);
         let (case, rounds_each) = workload.validation(case);
         let buffers = Buffers::apart(workload.layout(&case), self.plan.policy.pages);
@@ -166,7 +171,7 @@ impl Sweeper<'_> {
         };
         Some(
             check
-                .run(self.control, self.rounds)?
+                .run(self.control, self.rounds, watch)?
                 .into_iter()
                 .map(describe)
                 .collect(),

@@ -109,6 +109,10 @@ impl Output {
         }
     }
 
+    pub fn writes_record(&self) -> bool {
+        self.file.is_some() || self.format == Format::Jsonl
+    }
+
     pub fn next_table_number(&self) -> u32 {
         self.table.table + 1
     }

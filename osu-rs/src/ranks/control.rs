@@ -125,6 +125,11 @@ impl Control {
         most
     }
 
+    /// Returns once every rank has called it.
+    pub fn meet(&self) {
+        self.most(0);
+    }
+
     /// A barrier in which ranks sleep, and so leave cores and memory to those that still measure.
     ///
     /// Halfway to the timeout the resting ranks report to rank 0, so that it can name the others.

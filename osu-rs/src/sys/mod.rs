@@ -17,6 +17,7 @@ mod optional;
 mod process;
 mod requests;
 mod runtime;
+mod settings;
 
 use std::ffi::{c_int, c_void};
 
@@ -32,6 +33,7 @@ pub use optional::has_call;
 pub use process::{Sleeper, abort_job, exit_now, is_ignored, now, stdout_was_closed};
 pub use requests::{Partitioned, Pending, Request, Window};
 pub use runtime::{Runtime, ThreadLevel, has_sessions, has_threads, thread_level};
+pub use settings::control_variables;
 
 unsafe extern "C" {
     safe static OSU_IN_PLACE: *mut c_void;

@@ -81,17 +81,8 @@ impl<'a> Evidence<'a> {
         most.expect("a timed loop has a rank")
     }
 
-    /// `at 64 KiB`, with the table if it is not the first.
     pub fn place(&self) -> String {
-        let Table {
-            table, benchmark, ..
-        } = self.table;
-        match (self.row.size.map(bytes), table) {
-            (Some(size), ..=1) => format!("at {size}"),
-            (Some(size), _) => format!("at {size} ({benchmark}, table {table})"),
-            (None, ..=1) => format!("in {benchmark}"),
-            (None, _) => format!("in {benchmark} (table {table})"),
-        }
+        place(self.table, self.row)
     }
 
     /// `48% of the time at 64 KiB went to 24 stalls`.
@@ -102,6 +93,19 @@ impl<'a> Evidence<'a> {
             self.place(),
             counted(self.stalls, "stall")
         )
+    }
+}
+
+/// `at 64 KiB`, with the table if it is not the first.
+pub fn place(table: &Table, row: &Row) -> String {
+    let Table {
+        table, benchmark, ..
+    } = table;
+    match (row.size.map(bytes), table) {
+        (Some(size), ..=1) => format!("at {size}"),
+        (Some(size), _) => format!("at {size} ({benchmark}, table {table})"),
+        (None, ..=1) => format!("in {benchmark}"),
+        (None, _) => format!("in {benchmark} (table {table})"),
     }
 }
 

@@ -1,6 +1,7 @@
 //! From counters to causes: warnings in plain words, each with its evidence and a remedy.
 
 mod evidence;
+mod network;
 mod placement;
 mod quota;
 mod rules;
@@ -16,6 +17,7 @@ use osu_model::metric;
 use osu_model::record::{Counters, Row, Run, Table, Warning};
 
 use evidence::{Evidence, Finding};
+pub use network::{NetworkDiagnosis, rdma_access};
 pub use placement::{crowded_threads, placement};
 
 /// Adds the whole job's counters to the row's metrics.

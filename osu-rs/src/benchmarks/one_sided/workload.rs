@@ -98,6 +98,15 @@ impl Workload for Traffic {
         }
     }
 
+    /// A get's data flows the other way, at the same rates.
+    fn receivers(&self, case: &Case) -> Vec<u32> {
+        Vec::from_iter(
+            self.arrangement(case)
+                .is_origin
+                .then(|| 1 - case.comm.rank()),
+        )
+    }
+
     fn measure(&self, case: &Case, meter: &mut Meter) -> Outcome {
         if !self.synchronization.is_active() {
             // The target waits in a barrier, and sees progress only when a batch ends.

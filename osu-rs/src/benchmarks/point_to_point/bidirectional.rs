@@ -50,6 +50,10 @@ impl<const PERSISTENT: bool> Workload for Bandwidth<PERSISTENT> {
         }
     }
 
+    fn receivers(&self, case: &Case) -> Vec<u32> {
+        vec![1 - case.comm.rank()]
+    }
+
     fn validation<'a>(&self, case: &Case<'a>) -> (Case<'a>, u64) {
         case.in_checkable_parts(1)
     }

@@ -121,6 +121,13 @@ impl Workload for Stream {
         }
     }
 
+    fn receivers(&self, _case: &Case) -> Vec<u32> {
+        match self.role.sends {
+            true => self.role.peers.clone(),
+            false => Vec::new(),
+        }
+    }
+
     fn validation<'a>(&self, case: &Case<'a>) -> (Case<'a>, u64) {
         case.in_checkable_parts(self.role.most_peers)
     }

@@ -154,6 +154,7 @@ impl<'a> Survey<'a> {
             counters: self.probe.counts.counters(),
             ..RankRow::default()
         });
+        recorder.wires.read(self.control, Vec::new());
         self.control.decide(|| {
             let report = Report {
                 map: &self.map,

@@ -1,8 +1,9 @@
 //! What rank 0 records of a finished link map.
 
+use osu_host::network::Ledger;
 use osu_model::links::{self, Class, Link, Places, Summary, Verdict};
 use osu_model::record::{LinkMap, RankRow, Row, Table, Warning};
-use osu_model::{catalog, cause, metric, words};
+use osu_model::{catalog, cause, metric, stats, words};
 
 use super::pair::Damage;
 use crate::failure::Failure;
@@ -34,6 +35,8 @@ impl Report<'_> {
             let wrong = self.damage.map(|_| self.damage_in_words(Some(*class)));
             let mut row = self.row(summary, wrong.as_deref());
             row.ranks = std::mem::take(&mut ranks);
+            let line_rate = self.line_rate(*class, &mut recorder.wires.ledger);
+            (row.metrics).extend(line_rate.map(|share| (metric::LINE_RATE.to_owned(), share)));
             let details = Details {
                 wrong,
                 ..Details::default()
@@ -83,6 +86,13 @@ impl Report<'_> {
             self.damage_in_words(None),
             4,
         )))
+    }
+
+    /// That of the class's median link, if each of its links has one.
+    fn line_rate(&self, class: Class, ledger: &mut Ledger) -> Option<f64> {
+        let links = (self.links.iter()).filter(|link| self.places.class(link.ends) == class);
+        let shares = links.map(|link| ledger.link_rate(link.ends, link.bandwidth_mb_s.into()));
+        stats::median_of(shares.collect::<Option<Vec<f64>>>()?)
     }
 
     fn table(&self, class: Class) -> Table {
