@@ -2,6 +2,7 @@
 
 mod cgroup;
 mod facts;
+mod network;
 mod placement;
 mod scene;
 mod stalls;

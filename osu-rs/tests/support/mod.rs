@@ -5,13 +5,16 @@
 pub mod spy;
 mod turn;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::sync::LazyLock;
 
 use osu_model::known_fault;
 use osu_model::library::Mpi;
-use osu_model::record::{End, Line, LinkMap, Links, Observed, Row, Run, Skipped, Slow, Table};
+use osu_model::record::{
+    End, Line, LinkMap, Links, Network, Observed, Row, Run, Skipped, Slow, Table,
+};
 use spy::Call;
 use tempfile::TempDir;
 #[allow(unused_imports)]
@@ -325,6 +328,8 @@ pub struct Record {
     pub map: Option<LinkMap>,
     pub links: Vec<Links>,
     pub slow: Vec<Slow>,
+    pub hosts: Vec<Network>,
+    pub settings: BTreeMap<String, String>,
     pub end: Option<End>,
 }
 
@@ -343,6 +348,8 @@ impl Record {
                 Line::LinkMap(map) => record.map = Some(map),
                 Line::Links(links) => record.links.push(links),
                 Line::Slow(slow) => record.slow.push(slow),
+                Line::Network(host) => record.hosts.push(host),
+                Line::LibrarySettings(line) => record.settings = line.settings,
                 Line::End(end) => record.end = Some(end),
                 _ => panic!("unknown line: {line}"),
             }

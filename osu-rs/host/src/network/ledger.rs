@@ -175,7 +175,7 @@ impl Host {
         }
         for wire in &mut self.wires {
             let is_open = |file| own.iter().any(|rank| rank.device_files.contains(file));
-            wire.is_open = wire.port.device_files.iter().any(is_open);
+            wire.is_open |= wire.port.device_files.iter().any(is_open);
         }
         // Such an interface may count the port's bytes too, which no socket accounts for.
         let open = self.wires.iter().filter(|wire| wire.is_open);

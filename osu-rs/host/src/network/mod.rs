@@ -10,6 +10,8 @@ mod line_rate;
 mod port;
 mod rdma;
 mod sockets;
+#[cfg(test)]
+pub(crate) mod staged;
 mod tcp_info;
 mod watch;
 

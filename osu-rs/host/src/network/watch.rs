@@ -1,7 +1,7 @@
 //! One rank's readings. None of them belongs in a timed loop.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -34,6 +34,20 @@ pub struct Inventory {
     pub(crate) ports: Vec<Port>,
     pub(crate) can_open_rdma: bool,
     pub(crate) lockable_bytes: Option<u64>,
+}
+
+impl Inventory {
+    pub(super) fn of_rdma(root: &Path) -> Self {
+        let ports = rdma::ports(root);
+        if ports.is_empty() {
+            return Self::default();
+        }
+        Self {
+            can_open_rdma: rdma::can_open(root, &ports),
+            lockable_bytes: rdma::lockable_bytes(),
+            ports,
+        }
+    }
 }
 
 /// What a rank saw since its last reading.
@@ -78,43 +92,45 @@ pub struct Watch {
 
 impl Watch {
     pub fn open(leads_host: bool, spans_hosts: bool) -> (Self, Inventory) {
-        let (root, mut gaps) = (Path::new("/"), Vec::new());
-        let addresses = interfaces::addresses().unwrap_or_else(|error| {
-            gaps.push(format!("its interfaces cannot be listed ({error})"));
-            BTreeMap::new()
-        });
-        let mut inventory = Inventory::default();
-        if leads_host {
-            inventory.ports = rdma::ports(root);
-            if !inventory.ports.is_empty() {
-                inventory.can_open_rdma = rdma::can_open(root, &inventory.ports);
-                inventory.lockable_bytes = rdma::lockable_bytes();
-            }
-            for (name, own) in addresses.iter().filter(|_| spans_hosts) {
-                inventory
-                    .ports
-                    .push(match interfaces::is_in_sysfs(root, name) {
-                        true => interfaces::describe(root, name, own.clone()),
-                        false => interfaces::unseen(name, own.clone()),
-                    });
+        let (root, listed) = (Path::new("/"), interfaces::addresses());
+        let mut inventory = match leads_host {
+            true => Inventory::of_rdma(root),
+            false => Inventory::default(),
+        };
+        let mut owners = HashMap::new();
+        for (name, own) in listed.iter().flatten() {
+            owners.extend(own.iter().map(|address| (address.0, name.clone())));
+            if leads_host && spans_hosts {
+                (inventory.ports).push(match interfaces::is_in_sysfs(root, name) {
+                    true => interfaces::describe(root, name, own.clone()),
+                    false => interfaces::unseen(name, own.clone()),
+                });
             }
         }
-        let owners = addresses
-            .iter()
-            .flat_map(|(name, own)| own.iter().map(move |address| (address.0, name.clone())));
+        let mut watch = Self::over(&inventory, owners, spans_hosts);
+        let gap = |error| format!("its interfaces cannot be listed ({error})");
+        watch.gaps.extend(listed.err().map(gap));
+        (watch, inventory)
+    }
+
+    /// `owners` has the interface of each of the host's addresses.
+    pub(super) fn over(
+        inventory: &Inventory,
+        owners: HashMap<IpAddr, String>,
+        spans_hosts: bool,
+    ) -> Self {
         let begin = |port: &Port| {
             let reading = port.read(|_| spans_hosts);
             (port.clone(), reading.clone(), reading)
         };
-        let watch = Self {
+        Self {
             spans_hosts,
-            sockets: Sockets::open(owners.collect()),
+            sockets: Sockets::open(owners),
             ports: inventory.ports.iter().map(begin).collect(),
-            gaps,
+            gaps: Vec::new(),
             start: Instant::now(),
             last: Instant::now(),
-        };
-        (watch, inventory)
+        }
     }
 
     pub fn spans_hosts(&self) -> bool {
