@@ -9,6 +9,7 @@ use osu_model::{catalog, metric};
 use serde::Serialize;
 
 use crate::link_map::LinkMap;
+use crate::network::{Network, Settings};
 use crate::words;
 
 /// What one file held.
@@ -100,6 +101,9 @@ pub struct Table {
     pub run: Option<Rc<Run>>,
     /// What the library or the machine chose, where a record tells.
     pub observed: BTreeMap<String, String>,
+    /// What carried the bytes of its launch, where a record tells.
+    pub network: Option<Rc<Network>>,
+    pub library_settings: Option<Rc<Settings>>,
     pub warnings: Vec<Warning>,
     pub failure: Option<String>,
 }

@@ -5,6 +5,8 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use osu_model::links::{self, Class, Link, Places, Schedule, Summary};
 use osu_model::record::{self, Links, Run, Slow};
 
+use crate::words;
+
 /// A matrix has at most this many rows. Beyond that, a row stands for several ranks.
 const MOST_BLOCKS: usize = 64;
 
@@ -140,6 +142,41 @@ impl Draft {
 impl LinkMap {
     pub fn links(&self) -> usize {
         self.classes.values().map(|class| class.links).sum()
+    }
+
+    /// Its findings in one line.
+    pub fn headline(&self) -> String {
+        let nodes: Vec<_> = self
+            .slow
+            .iter()
+            .filter_map(|slow| slow.node.clone())
+            .collect();
+        let links = self.slow.len() - nodes.len();
+        let found = [
+            (!nodes.is_empty()).then(|| {
+                format!(
+                    "{} ({})",
+                    words::count(nodes.len(), "slow node"),
+                    words::some_of(nodes, 3)
+                )
+            }),
+            (links > 0).then(|| words::count(links, "slow link")),
+        ];
+        let found = found
+            .into_iter()
+            .flatten()
+            .collect::<Vec<_>>()
+            .join(" and ");
+        let verdict = match self.loss() {
+            _ if !found.is_empty() => found,
+            Some(_) => "an unfinished map".to_owned(),
+            None => "no slow link or node".to_owned(),
+        };
+        format!(
+            "{}: {verdict} among {}",
+            self.source,
+            words::count(self.links(), "link")
+        )
     }
 
     /// Says so if the record does not hold every link that it set out to measure.

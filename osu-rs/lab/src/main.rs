@@ -4,10 +4,13 @@ mod check;
 mod compare;
 mod data;
 mod error;
+mod explain;
 mod grid;
+mod health;
 mod k8s;
 mod link_map;
 mod load;
+mod network;
 mod parse;
 mod prometheus;
 mod read;
@@ -35,6 +38,8 @@ struct Cli {
 enum Command {
     /// Turn OSU output, however it was saved, into tidy CSV or JSON
     Parse(parse::Args),
+    /// Say whether results are good, and why not, with no baseline
+    Explain(explain::Args),
     /// Say whether candidates are worse than a baseline, size by size
     Compare(compare::Args),
     /// Hold results against limits or a baseline, with an exit status
@@ -51,6 +56,7 @@ impl Command {
     fn run(self) -> anyhow::Result<ExitCode> {
         match self {
             Self::Parse(args) => parse::run(args),
+            Self::Explain(args) => explain::run(&args),
             Self::Compare(args) => compare::run(args),
             Self::Check(args) => check::run(&args),
             Self::Report(args) => report::run(args),

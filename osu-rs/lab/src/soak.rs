@@ -1,6 +1,7 @@
 //! A soak run over time: which figures drifted, and when it stalled.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use osu_model::metric;
 
@@ -10,7 +11,7 @@ use crate::{stats, words};
 /// The start and the end of a run are this share of its rounds each.
 const END_SHARE: usize = 5;
 /// With fewer rounds, each end would be a single one.
-pub const FEWEST_ROUNDS: usize = 2 * END_SHARE;
+const FEWEST_ROUNDS: usize = 2 * END_SHARE;
 /// A smaller change is not called drift.
 pub const NOTABLE_DRIFT: f64 = 1.1;
 
@@ -105,6 +106,40 @@ impl Soak {
         drifts
     }
 
+    /// Its drift and stalls in one line.
+    pub fn headline(&self) -> String {
+        let drifts = self.drifts();
+        let clear = drifts.iter().filter(|(_, drift)| drift.is_clear).count();
+        let drift = match drifts.first() {
+            None => format!("drift needs {FEWEST_ROUNDS} rounds to show"),
+            Some(_) if clear == 0 => "no drift".to_owned(),
+            Some((_, drift)) => format!(
+                "{clear} of {} drifted, up to {}",
+                words::count(drifts.len(), "figure"),
+                change(drift.slowdown)
+            ),
+        };
+        let stalls = self.stalls();
+        let count: f64 = stalls.iter().map(|(.., stalls)| stalls.count).sum();
+        let stalls = match stalls.first() {
+            Some((.., worst)) => format!(
+                "; {}, the longest {}",
+                words::count(count as usize, "stall"),
+                words::amount(worst.longest_us, metric::MAX)
+            ),
+            None if self.courses[0].samples[0].stalls.is_some() => "; no stalls".to_owned(),
+            None => String::new(),
+        };
+        let time = words::duration(Duration::from_secs(
+            (self.span[1] - self.span[0]).round() as u64
+        ));
+        format!(
+            "{}, {} in {time}: {drift}{stalls}",
+            self.source,
+            words::count(self.rounds(), "round")
+        )
+    }
+
     /// The rows with stalls, from the longest stall down.
     pub fn stalls(&self) -> Vec<(&Course, f64, Stalls)> {
         let of_course = |course| {
@@ -120,6 +155,14 @@ impl Soak {
         let mut stalls: Vec<_> = self.courses.iter().flat_map(of_course).collect();
         stalls.sort_by(|a, b| b.2.longest_us.total_cmp(&a.2.longest_us));
         stalls
+    }
+}
+
+/// `1.25× slower`.
+pub fn change(slowdown: f64) -> String {
+    match slowdown >= 1.0 {
+        true => format!("{slowdown:.2}× slower"),
+        false => format!("{:.2}× faster", 1.0 / slowdown),
     }
 }
 

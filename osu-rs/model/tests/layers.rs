@@ -27,8 +27,8 @@ const LAYERS: &[(&str, &str)] = &[
     ),
     (
         "osu-rs/lab/src/main.rs",
-        "error version words grid stats study_folder link_map data read soak prometheus load \
-         compare parse check report k8s study",
+        "error version words grid stats study_folder link_map network data health read soak \
+         prometheus load compare explain parse check report k8s study",
     ),
     (
         "strace-profile/src/lib.rs",

@@ -1,55 +1,50 @@
-//! What must hold of any run: it finished, its data was right, and it named no slow link or node.
+//! What must hold of any run: it finished, its data was right, and its links and network are sound.
 
-use osu_model::{cause, metric};
+use std::collections::{BTreeSet, HashSet};
+
+use osu_model::cause;
 
 use super::{Case, age};
 use crate::data::Log;
+use crate::health::{self, NETWORK_FAULTS, is_among};
 
-pub fn cases(log: &Log, now: f64) -> Vec<Case> {
-    let case = |claim: &str, faults| Case::new("run", format!("{} {claim}", log.source), faults);
-    let mut faults: Vec<_> = log.failure_reports().collect();
-    let values = |name| {
-        let rows = log
-            .tables
-            .iter()
-            .flat_map(|table| table.rows.iter().map(move |row| (table, row)));
-        rows.filter_map(move |(table, row)| Some((table, row.value(name)?)))
-    };
-    // CSV has no closing line to say so.
-    let invalid = values(metric::VALIDATION_PASSED)
-        .filter(|(table, passed)| *passed == 0.0 && table.failure.is_none());
-    faults.extend(invalid.map(|(table, _)| format!("{} failed validation", table.shape.title())));
-    if faults.is_empty() && !log.has_rows() {
-        faults.push("it has no rows".to_owned());
-    }
-    let mut cases = vec![Case {
+/// `allowed` names the network's faults that do not fail.
+pub fn cases(log: &Log, now: f64, allowed: &[String]) -> Vec<Case> {
+    let complete = Case {
         details: age::starts(log, now),
-        ..case("is complete", faults)
-    }];
+        ..case(log, "is complete", health::run_faults(log))
+    };
+    let links =
+        health::link_faults(log).map(|faults| case(log, "has no slow link or node", faults));
+    let cases = [Some(complete), links, network(log, allowed)];
+    cases.into_iter().flatten().collect()
+}
 
-    let counted = values(metric::SLOW_FINDINGS)
-        .map(|(_, count)| count)
-        .reduce(f64::max);
-    let mut faults: Vec<_> = log.findings().map(ToString::to_string).collect();
-    if let Some(count) = counted.filter(|count| *count > 0.0 && faults.is_empty()) {
-        faults.push(format!(
-            "the map had {count} finding(s), which its record or standard error names"
-        ));
+fn case(log: &Log, claim: &str, faults: Vec<String>) -> Case {
+    Case::new("run", format!("{} {claim}", log.source), faults)
+}
+
+/// `None` for a log that tells nothing of its network.
+fn network(log: &Log, allowed: &[String]) -> Option<Case> {
+    let mut case = case(log, "has no network fault", Vec::new());
+    // Each table has the warnings of its whole run.
+    let mut seen = HashSet::new();
+    for warning in log.tables.iter().flat_map(|table| &table.warnings) {
+        let (name, message) = (&warning.cause, &warning.message);
+        if !is_among(cause::NETWORK, name) || !seen.insert((name, message)) {
+            continue;
+        }
+        match (is_among(&NETWORK_FAULTS, name), allowed.contains(name)) {
+            (true, false) => case.faults.push(format!("{name}: {message}")),
+            (true, true) => case.details.push(format!("{name} (allowed): {message}")),
+            (false, _) => case
+                .details
+                .push(format!("{name} (does not fail): {message}")),
+        }
     }
-    let mut warnings = log.tables.iter().flat_map(|table| &table.warnings);
-    let unconfirmed = warnings.find(|warning| warning.cause == cause::UNCONFIRMED_LINKS.name);
-    faults.extend(
-        unconfirmed
-            .map(|warning| warning.message.clone())
-            .or_else(|| {
-                let (_, count) = values(metric::UNCONFIRMED_LINKS).next()?;
-                Some(format!(
-                    "{count} more links looked slow, but the map had no time to confirm them"
-                ))
-            }),
-    );
-    if counted.is_some() || !log.maps.is_empty() || !faults.is_empty() {
-        cases.push(case("has no slow link or node", faults));
-    }
-    cases
+    let networks = Vec::from_iter(log.tables.iter().filter_map(|table| table.network.as_ref()));
+    let gaps = networks.iter().flat_map(|network| network.gaps.keys());
+    let gaps = BTreeSet::from_iter(gaps);
+    (case.details).extend(gaps.iter().map(|gap| format!("not checked: {gap}")));
+    (!seen.is_empty() || !networks.is_empty()).then_some(case)
 }

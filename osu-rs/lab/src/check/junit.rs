@@ -17,7 +17,7 @@ pub fn xml(cases: &[Case]) -> String {
                         @if let Some(first) = case.faults.first() {
                             failure message=(words::for_xml(first)) { @for fault in &case.faults { (words::for_xml(fault)) "\n" } }
                         }
-                        @if !case.details.is_empty() { system-out { (case.details.join("\n")) } }
+                        @if !case.details.is_empty() { system-out { (Vec::from_iter(case.details.iter().map(|line| words::for_xml(line))).join("\n")) } }
                     }
                 }
                 "\n"

@@ -1,5 +1,6 @@
 //! The limits file, and the rows held against it.
 
+use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 use std::path::Path;
 
@@ -15,6 +16,7 @@ use crate::read::read_toml;
 use crate::words;
 
 const FORMAT_VERSION: u32 = 1;
+const NO_LINE_RATE: &str = "it has no line_rate_pct; `osu-lab explain` says why";
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -176,8 +178,15 @@ impl Limit {
                 .is_none_or(|sizes| row.size.is_some_and(|size| sizes.0.contains(&size)))
     }
 
+    /// A bandwidth lacks its share where the rate is unknown, and other launches must not hide that.
+    fn expects_line_rate(&self, table: &Table, row: &Row) -> bool {
+        self.benchmark.is_some()
+            || (row.value(metric::BANDWIDTH).is_some() && !table.shape.is_link_map())
+    }
+
     fn case(&self, logs: &[Log]) -> Case {
         let (mut faults, mut covered, mut held) = (Vec::new(), None, 0);
+        let mut unknown = BTreeSet::new();
         for (log, table) in logs
             .iter()
             .flat_map(|log| log.tables.iter().map(move |table| (log, table)))
@@ -190,6 +199,10 @@ impl Limit {
                     .or(row.main_metric())
                     .unwrap_or_default();
                 let Some(value) = row.value(metric) else {
+                    if metric == metric::LINE_RATE && self.expects_line_rate(table, row) {
+                        let title = table.shape.title();
+                        unknown.insert(format!("{}: {title}: {NO_LINE_RATE}", log.source));
+                    }
                     continue;
                 };
                 held += 1;
@@ -212,6 +225,7 @@ impl Limit {
         }
         match covered {
             None => faults.push("the results have no such row".to_owned()),
+            Some(_) if !unknown.is_empty() => faults.extend(unknown),
             Some(row) if held == 0 => {
                 let names: Vec<_> = row.values.iter().map(|(name, _)| &**name).collect();
                 faults.push(format!(

@@ -14,8 +14,9 @@ use std::process::ExitCode;
 use std::time::{Duration, UNIX_EPOCH};
 
 use anyhow::{Context, Result, bail};
+use clap::builder::PossibleValuesParser;
 use limits::Limits;
-use osu_model::{files, units};
+use osu_model::{cause, files, units};
 
 use crate::data::Log;
 use crate::error::Usage;
@@ -41,6 +42,9 @@ pub struct Args {
     /// Fail results that began longer ago than this, such as 12h, and those that state no time
     #[arg(long, value_name = "TIME", value_parser = units::duration)]
     max_age: Option<Duration>,
+    /// Accept these faults of the network, which otherwise fail
+    #[arg(long, value_name = "CAUSE,…", value_delimiter = ',', value_parser = PossibleValuesParser::new(cause::NETWORK.iter().map(|cause| cause.name)))]
+    allow: Vec<String>,
     /// Also write the checks as JUnit XML
     #[arg(long, value_name = "FILE")]
     junit: Option<PathBuf>,
@@ -88,7 +92,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     }
     let now = UNIX_EPOCH.elapsed()?.as_secs_f64();
     for log in &logs {
-        cases.extend(health::cases(log, now));
+        cases.extend(health::cases(log, now, &args.allow));
         cases.extend(args.max_age.map(|max_age| age::case(log, max_age, now)));
     }
     cases.extend(limits.iter().flat_map(|limits| limits.cases(&logs)));

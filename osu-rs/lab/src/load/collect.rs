@@ -64,6 +64,9 @@ impl<'a> Collector<'a> {
     pub fn add(&mut self, mut log: Log) {
         log.tables
             .retain(|table| self.selection.wants_benchmark(&table.shape.benchmark));
+        if self.selection.surveys {
+            self.side.survey.add_faults(&log);
+        }
         self.side.failures.extend(log.failure_reports());
         let findings = log.printed_findings.iter().map(ToString::to_string);
         let remarks = log.remarks.iter().cloned().chain(findings);
@@ -108,6 +111,9 @@ impl<'a> Collector<'a> {
             repeats.most = repeats.most.max(position);
             repeats.within_launch |= position > 1 && table.launch.is_some();
             self.add_table(table, position, &source);
+            if self.selection.surveys {
+                (self.side.survey).add(table, position, &source, self.selection);
+            }
         }
     }
 
@@ -182,6 +188,7 @@ impl<'a> Collector<'a> {
                     Tables::Auto => repeats.files >= repeats.most as usize,
                 }
         };
+        self.side.survey.pool(|shape| apart(&self.repeats[shape]));
         for (mut kind, series) in std::mem::take(&mut self.side.series) {
             kind.position = kind.position.filter(|_| apart(&self.repeats[&kind.shape]));
             self.side.series.entry(kind).or_default().merge(series);

@@ -4,9 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use osu_model::metric;
 use osu_model::record::{Rank, Run};
+use osu_model::words::bit_rate;
 use serde::Serialize;
 
+use super::library_settings::Variants;
 use crate::data::Table;
+use crate::network::{Network, variables_of};
 use crate::{stats, words};
 
 /// Commands often differ in every launch, by a file name, so only this many values are kept.
@@ -18,6 +21,10 @@ const CAUSE_GAP: f64 = 0.2;
 pub const COMMAND: &str = "command";
 /// Starts the names of facts that the library chose, which older records do not state.
 const OBSERVED: &str = "observed: ";
+/// Starts the names of facts from a record's `network` lines.
+const NETWORK: &str = "network: ";
+/// Of the library's settings that differ, only this many are listed.
+const MOST_SETTINGS: usize = 12;
 pub const LIBRARY: &str = "library";
 
 #[derive(Debug, Clone, Default)]
@@ -28,6 +35,8 @@ pub struct Facts {
     /// Each launch's mean over its sizes.
     stall_shares: Vec<f64>,
     pub from_records: bool,
+    has_network: bool,
+    settings: Variants,
 }
 
 #[derive(Debug, Clone)]
@@ -59,7 +68,12 @@ impl Facts {
             .into_iter()
             .chain(of_table)
             .chain(observed)
+            .chain(table.network.as_deref().into_iter().flat_map(network_facts))
             .for_each(|(name, value)| self.state(name, value));
+        self.has_network |= table.network.is_some();
+        if let Some(settings) = &table.library_settings {
+            self.settings.add(settings);
+        }
 
         let mut seen = BTreeSet::new();
         for warning in table
@@ -104,6 +118,8 @@ impl Facts {
     pub fn merge(&mut self, other: Self) {
         self.launches += other.launches;
         self.from_records |= other.from_records;
+        self.has_network |= other.has_network;
+        self.settings.merge(&other.settings);
         self.stall_shares.extend(other.stall_shares);
         for (name, values) in other.stated {
             values
@@ -151,15 +167,31 @@ impl Facts {
             .collect::<BTreeSet<_>>()
         {
             let values = sides.map(|side| side.value(name));
+            let is_absent = match name.starts_with(NETWORK) {
+                true => baseline.has_network && candidate.has_network,
+                false => complete && !name.starts_with(OBSERVED),
+            };
             if name != COMMAND
                 && values[0] != values[1]
-                && ((complete && !name.starts_with(OBSERVED)) || values.iter().all(Option::is_some))
+                && (is_absent || values.iter().all(Option::is_some))
             {
                 differ(
                     name.clone(),
                     values.map(|value| value.unwrap_or_else(|| "none".to_owned())),
                 );
             }
+        }
+        let has_settings = sides.map(|side| !side.settings.is_empty());
+        let has_network = sides.map(|side| side.has_network);
+        for (what, has) in [("network", has_network), ("library settings", has_settings)] {
+            if complete && has[0] != has[1] {
+                let word = |has| if has { "recorded" } else { "not recorded" };
+                differ(what.to_owned(), has.map(|has| word(has).to_owned()));
+            }
+        }
+        if has_settings == [true; 2] {
+            (Self::unlike_settings(sides).into_iter())
+                .for_each(|(what, values)| differ(what, values));
         }
         if let [Some(one), Some(other)] = sides.map(Self::stall_share)
             && (one - other).abs() >= STALL_GAP_PCT
@@ -192,6 +224,42 @@ impl Facts {
         }
         found
     }
+
+    /// The library's settings that differ, except those whose variables already show it.
+    fn unlike_settings(sides: [&Self; 2]) -> Vec<(String, [String; 2])> {
+        let agree = |name: &str| sides[0].stated.get(name) == sides[1].stated.get(name);
+        let mut unlike = Variants::differences(sides.map(|side| &side.settings), agree(LIBRARY));
+        unlike.retain(|(name, _)| {
+            let variables = variables_of(name);
+            variables.iter().all(|name| agree(&format!("${name}")))
+        });
+        let rest = unlike.split_off(unlike.len().min(MOST_SETTINGS));
+        let listed = unlike.into_iter();
+        let listed = listed.map(|(name, values)| (format!("setting {name}"), values));
+        let rest = (!rest.is_empty()).then(|| {
+            let what = format!("settings: {} more differ", rest.len());
+            (what, Default::default())
+        });
+        listed.chain(rest).collect()
+    }
+}
+
+/// Without hosts and counters, which differ between healthy launches.
+fn network_facts(network: &Network) -> Vec<(String, String)> {
+    let mut facts = Vec::new();
+    for carrier in network.carriers.values() {
+        facts.push(("carried by", Some(carrier.title())));
+        if carrier.kind.leaves_host() {
+            let rate = carrier.rate_mbit_s.map(bit_rate);
+            facts.push(("rate", rate.or_else(|| Some("unknown".to_owned()))));
+            facts.push(("MTU", carrier.mtu.map(|mtu| mtu.to_string())));
+            facts.push(("PCIe", carrier.pcie.map(|pcie| pcie.to_string())));
+        }
+    }
+    let stated = facts.into_iter();
+    stated
+        .filter_map(|(name, value)| Some((format!("{NETWORK}{name}"), value?)))
+        .collect()
 }
 
 fn distinct(values: impl Iterator<Item = String>) -> Option<String> {

@@ -28,6 +28,14 @@ pub fn last_name(path: &Path) -> String {
         .into_owned()
 }
 
+/// The folder that holds this file's launch and its repetitions.
+pub fn side_folder(source: &str) -> &Path {
+    // A study's log lies in ENVIRONMENT/CASE/REPETITION.
+    let levels = if source.ends_with(LAUNCH_LOG) { 3 } else { 1 };
+    let folder = Path::new(source).ancestors().nth(levels);
+    folder.unwrap_or("".as_ref())
+}
+
 /// Reads `PATH` and `LABEL=PATH`. Paths that end alike are labelled in full.
 pub fn inputs(arguments: &[String]) -> Result<Vec<Input>> {
     let is_path = |argument: &str| !argument.contains('=') || Path::new(argument).exists();

@@ -3,23 +3,25 @@
 mod collect;
 pub mod facts;
 mod input;
+mod library_settings;
 mod selection;
 mod side;
+pub mod survey;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 
 pub use self::collect::Collector;
 pub use self::input::{Input, inputs};
-use self::input::{has_own_results, last_name, subfolders};
+use self::input::{has_own_results, last_name, side_folder, subfolders};
 pub use self::selection::Selection;
 use self::selection::Tables;
 pub use self::side::{Axis, Cell, Kind, Series, Side, split};
 use crate::error::Usage;
 use crate::read::read_path;
-use crate::study_folder::{LAUNCH_LOG, Manifest};
+use crate::study_folder::Manifest;
 
 /// Everything that was read. The baseline is the first side.
 #[derive(Default)]
@@ -202,16 +204,7 @@ fn collect_by_source_folder<'a>(
         if log.is_empty() {
             remarks.push(log);
         } else {
-            // A study's log lies in ENVIRONMENT/CASE/REPETITION.
-            let levels = if log.source.ends_with(LAUNCH_LOG) {
-                3
-            } else {
-                1
-            };
-            let folder = Path::new(&log.source)
-                .ancestors()
-                .nth(levels)
-                .unwrap_or("".as_ref());
+            let folder = side_folder(&log.source);
             folders.entry(folder.to_owned()).or_default().push(log);
         }
         Ok(())

@@ -29,6 +29,8 @@ pub struct Selection {
     /// Only the N-th of each file's tables that look alike
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..), conflicts_with = "tables")]
     pub table: Option<u32>,
+    #[arg(skip)]
+    pub(super) surveys: bool,
 }
 
 #[derive(ValueEnum, Default, Debug, Clone, Copy, PartialEq)]
@@ -43,6 +45,14 @@ pub enum Tables {
 }
 
 impl Selection {
+    /// Also fills each side's survey, which takes several times the memory.
+    pub fn with_survey(self) -> Self {
+        Self {
+            surveys: true,
+            ..self
+        }
+    }
+
     pub fn wants_benchmark(&self, name: &str) -> bool {
         self.benchmark.is_empty()
             || self

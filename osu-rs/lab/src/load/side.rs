@@ -6,6 +6,7 @@ use std::rc::Rc;
 use osu_model::record::Skipped;
 
 use super::facts::Facts;
+use super::survey::Survey;
 use crate::data::Shape;
 use crate::link_map::LinkMap;
 use crate::soak::Soak;
@@ -21,6 +22,7 @@ pub struct Side {
     pub maps: Vec<LinkMap>,
     pub soaks: Vec<Soak>,
     pub skipped: Vec<Skipped>,
+    pub survey: Survey,
 }
 
 impl Side {

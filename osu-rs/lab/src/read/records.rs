@@ -12,6 +12,7 @@ use super::omb::is_fan;
 use super::prefix::Prefix;
 use crate::data::{Log, Row, Shape, Table};
 use crate::link_map::{self, LinkMap};
+use crate::network::{Network, Settings};
 use crate::version::check_version;
 use crate::words;
 
@@ -66,6 +67,8 @@ struct Open {
     tables: BTreeMap<u32, usize>,
     warnings: Vec<Warning>,
     observed: Vec<record::Observed>,
+    network: Option<Network>,
+    settings: Option<Settings>,
     rows: u64,
     map: Option<link_map::Draft>,
 }
@@ -134,6 +137,16 @@ impl Reader {
                         open.observed.push(observed);
                     }
                 }
+                Ok(Line::Network(host)) => {
+                    if let Some(open) = self.open.get_mut(&prefix) {
+                        open.network.get_or_insert_default().add(&host);
+                    }
+                }
+                Ok(Line::LibrarySettings(settings)) => {
+                    if let Some(open) = self.open.get_mut(&prefix) {
+                        open.settings = Settings::new(settings);
+                    }
+                }
                 Ok(Line::Skipped(skipped)) => self.skipped.push(skipped),
                 Ok(Line::LinkMap(plan)) => {
                     if let Some(open) = self.open.get_mut(&prefix) {
@@ -190,6 +203,8 @@ impl Reader {
             tables: BTreeMap::new(),
             warnings: Vec::new(),
             observed: Vec::new(),
+            network: None,
+            settings: None,
             rows: 0,
             map: None,
         };
@@ -258,6 +273,11 @@ impl Reader {
         for observed in &open.observed {
             concerned(observed.table)
                 .for_each(|index| self.tables[index].observed.extend(observed.facts.clone()));
+        }
+        let (network, settings) = (open.network.map(Rc::new), open.settings.map(Rc::new));
+        for index in concerned(None) {
+            self.tables[index].network.clone_from(&network);
+            self.tables[index].library_settings.clone_from(&settings);
         }
         let map = open.map.map(link_map::Draft::finish);
         let lost_links = map.as_ref().and_then(LinkMap::loss);

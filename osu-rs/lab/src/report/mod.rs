@@ -138,7 +138,11 @@ fn write(mut args: Args) -> Result<()> {
     let inputs = sides.iter().chain(&profiles).map(|input| &*input.path);
     refuse_overwriting(&args.output, inputs)?;
     take_profiles(&mut args.paths, &mut profiles)?;
-    let results = Results::load(&args.paths, &args.options.selection)?;
+    let selection = match args.paths.len() {
+        1 => args.options.selection.with_survey(),
+        _ => args.options.selection,
+    };
+    let results = Results::load(&args.paths, &selection)?;
     let rules = args.options.rules.for_results(&results);
     let axes = [Axis::Options, Axis::Pass, Axis::Ranks];
     let splits = axes.map(|axis| {

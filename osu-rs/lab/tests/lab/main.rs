@@ -1,9 +1,12 @@
-//! `osu-lab parse`, `compare`, `report`, `study` and `k8s`, run as a user runs them.
+//! `osu-lab parse`, `explain`, `compare`, `check`, `report`, `study` and `k8s`, run as a user runs them.
 
 mod check;
 mod cluster_report;
 mod compare;
+mod explain;
+mod fabric;
 mod k8s;
+mod network;
 mod parse;
 mod public_data;
 mod report;

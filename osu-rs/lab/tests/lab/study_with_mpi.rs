@@ -5,17 +5,7 @@ use std::path::Path;
 
 use test_needs::need;
 
-use crate::support::{LAB, Scratch, assert_has};
-
-fn launcher() -> String {
-    for program in ["osu", "strace-profile"] {
-        assert!(
-            Path::new(LAB).with_file_name(program).exists(),
-            "this test needs {program}: run `cargo test --workspace`"
-        );
-    }
-    std::env::var("OSU_TEST_MPIRUN").unwrap_or_else(|_| "mpirun".to_owned())
-}
+use crate::support::{Scratch, assert_has, launcher};
 
 #[test]
 fn the_local_example_runs() {

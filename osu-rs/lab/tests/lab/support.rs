@@ -54,9 +54,15 @@ impl Scratch {
     }
 
     pub fn lab_with_input(&self, arguments: &str, input: &str) -> Outcome {
-        let mut command = assert_cmd::Command::new(LAB);
+        self.run(&format!("{} {arguments}", quoted(LAB.as_ref())), &[], input)
+    }
+
+    pub fn run(&self, line: &str, variables: &[(&str, PathBuf)], input: &str) -> Outcome {
+        let words = shell_words::split(line).unwrap();
+        let mut command = assert_cmd::Command::new(&words[0]);
         command
-            .args(shell_words::split(arguments).unwrap())
+            .args(&words[1..])
+            .envs(variables.iter().cloned())
             .current_dir(self.0.path());
         command.envs(
             [
@@ -196,6 +202,17 @@ pub fn soak(medians: impl IntoIterator<Item = f64>) -> Vec<Value> {
 
 pub fn json_lines(lines: &[Value]) -> String {
     lines.iter().map(|line| format!("{line}\n")).collect()
+}
+
+/// The launcher's command, for tests that run the real benchmarks.
+pub fn launcher() -> String {
+    for program in ["osu", "strace-profile"] {
+        assert!(
+            Path::new(LAB).with_file_name(program).exists(),
+            "this test needs {program}: run `cargo test --workspace`"
+        );
+    }
+    std::env::var("OSU_TEST_MPIRUN").unwrap_or_else(|_| "mpirun".to_owned())
 }
 
 /// A path in this package, quoted for [`Scratch::lab`].

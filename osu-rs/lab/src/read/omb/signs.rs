@@ -1,7 +1,8 @@
 //! What the lines around a table tell: the command, a failure, a lost feature.
 
+use osu_model::catalog;
+use osu_model::cause::{self, Cause};
 use osu_model::record::{Slow, Warning};
-use osu_model::{catalog, cause};
 
 use crate::words;
 
@@ -33,6 +34,19 @@ const FAILURES: [&str; 25] = [
     "command terminated with exit code",
     "DATA VALIDATION ERROR",
     "fail data validation",
+];
+
+/// A printed warning does not state its cause. These words tell those that a check must not miss.
+const WARNINGS: [(&str, Cause); 9] = [
+    ("links looked slow", cause::UNCONFIRMED_LINKS),
+    ("ask for the RDMA transport", cause::TCP_FALLBACK),
+    ("leads to the same hosts", cause::SLOW_INTERFACE),
+    ("link errors were counted", cause::LINK_ERRORS),
+    (" lost packets: ", cause::PACKET_LOSS),
+    ("packets were lost", cause::PACKET_LOSS),
+    ("renegotiate the link", cause::LINK_SPEED),
+    ("has a PCIe link of", cause::LINK_SPEED),
+    ("has an MTU of", cause::MTU_MISMATCH),
 ];
 
 /// The evidence, if `line` says that a job failed.
@@ -72,10 +86,9 @@ pub fn warning(line: &str) -> Option<Warning> {
         return Some(Warning::of(cause::LOST_SINGLE_COPY, message));
     }
     let message = line.split_once("# warning: ")?.1;
-    let cause = match message.contains("links looked slow") {
-        true => cause::UNCONFIRMED_LINKS,
-        false => cause::LOGGED,
-    };
+    let mut known = WARNINGS.into_iter();
+    let known = known.find(|(words, _)| message.contains(words));
+    let cause = known.map_or(cause::LOGGED, |(_, cause)| cause);
     Some(Warning::of(cause, message))
 }
 

@@ -28,40 +28,6 @@ pub fn shown<'a>(report: &Report<'a>) -> Vec<&'a LinkMap> {
     maps
 }
 
-pub fn headline(map: &LinkMap) -> String {
-    let nodes: Vec<_> = map
-        .slow
-        .iter()
-        .filter_map(|slow| slow.node.clone())
-        .collect();
-    let links = map.slow.len() - nodes.len();
-    let found = [
-        (!nodes.is_empty()).then(|| {
-            format!(
-                "{} ({})",
-                words::count(nodes.len(), "slow node"),
-                words::some_of(nodes, 3)
-            )
-        }),
-        (links > 0).then(|| words::count(links, "slow link")),
-    ];
-    let found = found
-        .into_iter()
-        .flatten()
-        .collect::<Vec<_>>()
-        .join(" and ");
-    let verdict = match map.loss() {
-        _ if !found.is_empty() => found,
-        Some(_) => "an unfinished map".to_owned(),
-        None => "no slow link or node".to_owned(),
-    };
-    format!(
-        "{}: {verdict} among {}",
-        map.source,
-        words::count(map.links(), "link")
-    )
-}
-
 pub fn section(report: &Report<'_>, gallery: &mut Gallery) -> Result<Option<Section>> {
     let (maps, total) = (shown(report), all(report).count());
     let body = html! {

@@ -14,6 +14,8 @@ use maud::Markup;
 
 use super::Report;
 use super::gallery::Gallery;
+use crate::link_map::LinkMap;
+use crate::soak::Soak;
 
 pub struct Section {
     pub id: &'static str,
@@ -23,8 +25,8 @@ pub struct Section {
 
 /// What the link maps and soak runs found, a line each.
 pub fn headlines(report: &Report<'_>) -> Vec<String> {
-    let maps = links::shown(report).into_iter().map(links::headline);
-    maps.chain(soak::shown(report).into_iter().map(soak::headline))
+    let maps = links::shown(report).into_iter().map(LinkMap::headline);
+    maps.chain(soak::shown(report).into_iter().map(Soak::headline))
         .collect()
 }
 

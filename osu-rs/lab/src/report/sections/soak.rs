@@ -1,7 +1,6 @@
 //! Soak runs: drift and stalls over time.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
 use anyhow::Result;
 use maud::{Markup, html};
@@ -13,7 +12,7 @@ use crate::report::Report;
 use crate::report::axis::Axis;
 use crate::report::figure::{Drawing, HEIGHT, Mark, Shape};
 use crate::report::gallery::Gallery;
-use crate::soak::{Course, FEWEST_ROUNDS, NOTABLE_DRIFT, Soak};
+use crate::soak::{Course, NOTABLE_DRIFT, Soak, change};
 use crate::{stats, words};
 
 const MOST_RUNS: usize = 6;
@@ -35,46 +34,6 @@ fn all<'a>(report: &Report<'a>) -> Vec<&'a Soak> {
 pub fn shown<'a>(report: &Report<'a>) -> Vec<&'a Soak> {
     let mut soaks = all(report);
     soaks.split_off(soaks.len().saturating_sub(MOST_RUNS))
-}
-
-fn change(slowdown: f64) -> String {
-    match slowdown >= 1.0 {
-        true => format!("{slowdown:.2}× slower"),
-        false => format!("{:.2}× faster", 1.0 / slowdown),
-    }
-}
-
-pub fn headline(soak: &Soak) -> String {
-    let drifts = soak.drifts();
-    let clear = drifts.iter().filter(|(_, drift)| drift.is_clear).count();
-    let drift = match drifts.first() {
-        None => format!("drift needs {FEWEST_ROUNDS} rounds to show"),
-        Some(_) if clear == 0 => "no drift".to_owned(),
-        Some((_, drift)) => format!(
-            "{clear} of {} drifted, up to {}",
-            words::count(drifts.len(), "figure"),
-            change(drift.slowdown)
-        ),
-    };
-    let stalls = soak.stalls();
-    let count: f64 = stalls.iter().map(|(.., stalls)| stalls.count).sum();
-    let stalls = match stalls.first() {
-        Some((.., worst)) => format!(
-            "; {}, the longest {}",
-            words::count(count as usize, "stall"),
-            words::amount(worst.longest_us, metric::MAX)
-        ),
-        None if soak.courses[0].samples[0].stalls.is_some() => "; no stalls".to_owned(),
-        None => String::new(),
-    };
-    let time = words::duration(Duration::from_secs(
-        (soak.span[1] - soak.span[0]).round() as u64
-    ));
-    format!(
-        "{}, {} in {time}: {drift}{stalls}",
-        soak.source,
-        words::count(soak.rounds(), "round")
-    )
 }
 
 pub fn section(report: &Report<'_>, gallery: &mut Gallery) -> Result<Option<Section>> {

@@ -4,6 +4,7 @@ use maud::{Markup, html};
 
 use super::Section;
 use crate::compare::{self, Comparison, Curve, Verdict};
+use crate::explain::Explanation;
 use crate::report::{Report, View};
 use crate::words;
 
@@ -20,10 +21,8 @@ pub fn section(report: &Report<'_>) -> Section {
     let notes = report.notes();
     let headlines = super::headlines(report);
     let body = html! {
+        @if let [only] = &report.results.sides[..] { (Explanation::of(only).html()) }
         @for headline in &headlines { p.headline { (headline) } }
-        @if judged().next().is_none() && headlines.is_empty() {
-            p.headline { "No verdict: there is one side, and nothing to compare it with." }
-        }
         @for view in judged() {
             p.headline { (headline(view)) }
             (table(view))
