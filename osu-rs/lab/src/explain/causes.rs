@@ -14,6 +14,17 @@ const HARMLESS: [cause::Cause; 4] = [
     cause::ROUNDED_SIZE,
 ];
 
+const TAKE_CPU: [cause::Cause; 4] = [
+    cause::BUSY_NEIGHBOUR,
+    cause::CPU_QUOTA,
+    cause::SHARED_CORE,
+    cause::STEAL_TIME,
+];
+/// How the clauses start that some warnings add after their remedy.
+const AFTERTHOUGHTS: [&str; 2] = ["; the rank is not bound", "; if they stay"];
+/// How a count of like findings starts.
+const TALLIES: [&str; 2] = [" (the worst of ", " (likewise on "];
+
 #[derive(Serialize)]
 pub struct Cause {
     pub cause: String,
@@ -51,11 +62,19 @@ impl Cause {
         is_among(&HARMLESS, &self.cause)
     }
 
-    /// The last clause of its warning, if that has several, without the count of like findings.
-    pub fn remedy(&self) -> Option<&str> {
-        let (_, clause) = self.messages[0].rsplit_once("; ")?;
-        let mut tallies = [" (the worst of ", " (likewise on "].into_iter();
-        let before_tally = tallies.find_map(|tally| Some(clause.split_once(tally)?.0));
-        Some(before_tally.unwrap_or(clause))
+    /// Whether it can make a sound link look slow.
+    pub fn slows_messages(&self) -> bool {
+        is_among(NETWORK, &self.cause) || is_among(&TAKE_CPU, &self.cause)
     }
+
+    /// The last clause of its warning, if that has several.
+    pub fn remedy(&self) -> Option<&str> {
+        let (_, remedy) = before(&self.messages[0], &AFTERTHOUGHTS).rsplit_once("; ")?;
+        Some(before(remedy, &TALLIES))
+    }
+}
+
+fn before<'a>(text: &'a str, marks: &[&str]) -> &'a str {
+    let end = marks.iter().filter_map(|mark| text.find(mark)).min();
+    &text[..end.unwrap_or(text.len())]
 }

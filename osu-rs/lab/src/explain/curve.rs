@@ -1,14 +1,17 @@
 //! What one table shows over its sizes. Launches and rounds count with their median.
 
-use std::collections::BTreeMap;
+use std::path::Path;
 
 use osu_model::catalog::{self, Family};
 use osu_model::metric;
 use serde::Serialize;
 
 use super::eager::{self, Limit};
+use super::figures::{Figures, highest, medians};
 use super::steps::{self, Inversion, Point, Step};
+use super::tail::Tail;
 use crate::data::{Row, Shape};
+use crate::load::last_name;
 use crate::load::survey::{Setup, Sweep};
 use crate::stats;
 
@@ -18,10 +21,6 @@ const PROMINENT: [&str; 5] = ["latency", "bw", "link_map", "allreduce", "bibw"];
 const SMALL_BYTES: u64 = 256;
 /// From this size on, messages can fill a link.
 pub const LARGE_BYTES: u64 = 64 << 10;
-/// With fewer iterations, p99 is the longest one.
-const FEWEST_FOR_TAIL: f64 = 100.0;
-/// On any machine, one interruption can fill a loop that is shorter than this.
-const SHORTEST_LOSS_US: f64 = 50e3;
 /// A bandwidth that gains this much at the largest size has not reached its peak.
 const RISING: f64 = 1.2;
 
@@ -39,9 +38,7 @@ pub struct Curve {
     pub line_rate: Option<Share>,
     pub steps: Vec<Step>,
     pub slower_than_larger: Vec<Inversion>,
-    /// Of p99.
     pub tail: Option<Tail>,
-    /// Of the mean, where stalls have at least doubled it.
     pub stalls: Option<Tail>,
     /// Whether it has enough sizes to show a step.
     #[serde(skip)]
@@ -73,32 +70,6 @@ pub struct Share {
     pub lowest_pct: f64,
     /// The file of the launch with the lowest.
     pub lowest_source: String,
-}
-
-/// The size at which a figure lies furthest above the median.
-#[derive(Serialize)]
-pub struct Tail {
-    pub size: Option<u64>,
-    pub p50_us: f64,
-    /// The figure over the median.
-    pub factor: f64,
-}
-
-type Figures = Vec<(Option<u64>, f64)>;
-
-/// The median of a figure at each size, in rising order of size.
-fn medians(sweeps: &[Sweep], figure: impl Fn(&Row) -> Option<f64>) -> Figures {
-    let mut sizes: BTreeMap<_, Vec<f64>> = BTreeMap::new();
-    for row in sweeps.iter().flat_map(|sweep| &sweep.rows) {
-        let value = figure(row).filter(|value| value.is_normal() && *value > 0.0);
-        sizes.entry(row.size).or_default().extend(value);
-    }
-    let median = |(size, values)| Some((size, stats::median_of(values)?));
-    sizes.into_iter().filter_map(median).collect()
-}
-
-fn highest(figures: &Figures) -> Option<(Option<u64>, f64)> {
-    (figures.iter().copied().rev()).max_by(|a, b| a.1.total_cmp(&b.1))
 }
 
 /// The typical time of one message. A stall moves the mean, so the median is used if there is one.
@@ -134,7 +105,12 @@ impl Curve {
             let is_repeated = shapes().filter(|other| *other == shape).count() > 1;
             let position = position.filter(|_| is_repeated);
             title.extend(position.map(|position| format!("table {position}")));
-            title.extend(label.map(str::to_owned));
+            // A path that is labelled by its first file may have this table from another.
+            let is_file = |label: &&str| Path::new(&*setup.source).ends_with(label);
+            let file = label
+                .filter(is_file)
+                .map(|_| last_name(Path::new(&*sweeps[0].source)));
+            title.extend(file.or(label.map(str::to_owned)));
             Self {
                 title: title.join(" · "),
                 path: label.map(str::to_owned),
@@ -156,10 +132,14 @@ impl Curve {
         let points: Vec<Point> = sized.filter(|(size, _)| *size > 0).collect();
         let is_pair = matches!(family, Some(Family::PointToPoint | Family::OneSided));
         let is_bus_bandwidth = !measures_bandwidth && has(metric::BUS_BANDWIDTH);
+        let rated = sweeps.iter().flat_map(|sweep| &sweep.rows);
+        let rated = rated.filter(|row| row.value(metric::LINE_RATE).is_some());
+        let fastest_rated = (rated.filter_map(|row| row.value(metric::BANDWIDTH))).reduce(f64::max);
         let bandwidths = medians(sweeps, |row| match row.value(metric::BANDWIDTH) {
             None if is_bus_bandwidth => row.value(metric::BUS_BANDWIDTH),
             None if is_pair => Some(row.size? as f64 / row.value(metric::LATENCY)?),
-            stated => stated,
+            // A burst that a traffic shaper let through is above the line rate, and has no share.
+            stated => stated.filter(|own| fastest_rated.is_none_or(|rated| *own <= rated)),
         });
         // One-sided operations have protocols of their own.
         let limits = if family == Some(Family::OneSided) {
@@ -179,8 +159,8 @@ impl Curve {
             line_rate: share(sweeps),
             steps: steps::steps(&points, limits, &disturbed(sweeps)),
             slower_than_larger: steps::inversions(&points),
-            tail: tail(sweeps, p99),
-            stalls: tail(sweeps, telling_mean).filter(|mean| mean.factor >= 2.0),
+            tail: Tail::of_p99(sweeps),
+            stalls: Tail::of_stalls(sweeps),
             is_sweep: points.len() >= 4,
             measures_bandwidth,
         }
@@ -246,30 +226,5 @@ fn share(sweeps: &[Sweep]) -> Option<Share> {
         median_pct: stats::median_of(launches.iter().map(|(share, _)| *share))?,
         lowest_pct: *lowest_pct,
         lowest_source: lowest.source.to_string(),
-    })
-}
-
-fn p99(row: &Row) -> Option<f64> {
-    let iterations = row.value(metric::ITERATIONS);
-    (row.value(metric::P99)).filter(|_| iterations.is_none_or(|count| count >= FEWEST_FOR_TAIL))
-}
-
-/// The mean, or the median if what lies above it took too little time to count.
-fn telling_mean(row: &Row) -> Option<f64> {
-    let mean = row.value(metric::MEAN).or(row.value(metric::LATENCY))?;
-    let median = row.value(metric::P50)?;
-    let iterations = row.value(metric::ITERATIONS);
-    let is_short = iterations.is_some_and(|count| (mean - median) * count < SHORTEST_LOSS_US);
-    Some(if is_short { median } else { mean })
-}
-
-fn tail(sweeps: &[Sweep], figure: fn(&Row) -> Option<f64>) -> Option<Tail> {
-    let p50 = |row: &Row| row.value(metric::P50);
-    let (size, factor) = highest(&medians(sweeps, |row| Some(figure(row)? / p50(row)?)))?;
-    let (_, p50_us) = (medians(sweeps, p50).into_iter()).find(|(own, _)| *own == size)?;
-    Some(Tail {
-        size,
-        p50_us,
-        factor,
     })
 }

@@ -3,10 +3,12 @@
 mod causes;
 mod curve;
 mod eager;
+mod figures;
 mod output;
 mod path;
 mod sections;
 mod steps;
+mod tail;
 mod verdict;
 
 use std::io::{self, Write};
@@ -80,6 +82,8 @@ impl Explanation {
             paths.push(Path::new(setup, label, &own));
             curves.extend(own);
         }
+        // The slowest come first, so that a short list keeps them.
+        paths.sort_by(|a, b| a.lowest_pct().total_cmp(&b.lowest_pct()));
         curves.sort_by_key(Curve::prominence);
         let drifts = side.soaks.iter().flat_map(Soak::drifts);
         let drifts = drifts.filter(|(_, drift)| drift.is_clear && drift.slowdown > 1.0);

@@ -4,15 +4,20 @@ use comfy_table::{ColumnConstraint, ContentArrangement, Table, presets};
 use maud::{Markup, html};
 
 use super::Explanation;
-use super::sections::Section;
+use super::sections::{CAUSES, FIGURES, Section};
 use crate::grid::escape_markdown;
 use crate::words::{self, printable};
 
 const QUESTION: &str = "Is this good?";
 const COLUMNS: u16 = 100;
 const LINES: usize = 40;
-/// The items of a section, and the characters of an item, from the most generous that may fit.
-const ROOMS: [(usize, usize); 6] = [(5, 600), (4, 600), (3, 600), (2, 500), (1, 400), (1, 150)];
+/// How much is shown: items of the causes and figures, items of the rest, and characters of each.
+type Room = (usize, usize, usize);
+/// From the most generous, which Markdown and HTML get.
+#[rustfmt::skip]
+const ROOMS: [Room; 8] = [
+    (6, 5, 600), (5, 3, 600), (4, 2, 600), (3, 2, 500), (3, 1, 500), (2, 1, 400), (1, 1, 400), (1, 1, 80),
+];
 
 impl Explanation {
     fn answer(&self) -> String {
@@ -21,13 +26,18 @@ impl Explanation {
         format!("{}: {}.", self.verdict.grade.words().1, reasons.join("; "))
     }
 
-    fn sections(&self, (most_items, length): (usize, usize)) -> Vec<Section> {
+    fn sections(&self, (main, others, length): Room) -> Vec<Section> {
         let mut sections = self.findings.sections();
         sections.push(Section {
             heading: "Try next",
             items: vec![self.verdict.next.clone()],
         });
-        for Section { items, .. } in &mut sections {
+        for Section { heading, items } in &mut sections {
+            let most_items = if [CAUSES, FIGURES].contains(heading) {
+                main
+            } else {
+                others
+            };
             let rest = items.split_off(items.len().min(most_items));
             for item in items.iter_mut() {
                 *item = words::shorten(item, length);

@@ -11,6 +11,9 @@ use crate::load::survey::{Setup, Survey};
 use crate::network::Carrier;
 use crate::words;
 
+/// Below this share of the line rate, more than noise and headers is at work.
+pub const BAD_SHARE_PCT: f64 = 50.0;
+
 #[derive(Serialize)]
 pub struct Path {
     /// A folder or a file, where there are several paths.
@@ -23,6 +26,8 @@ pub struct Path {
     pub hosts_on_one_node: Vec<Vec<String>>,
     /// Of the bandwidth table that came closest to the rate.
     pub line_rate: Option<Reach>,
+    /// Of the other tables, the lowest, if it is low.
+    pub lowest_table: Option<Reach>,
     pub missing: Vec<Missing>,
 }
 
@@ -89,24 +94,37 @@ impl Path {
                 share: curve.line_rate.clone()?,
             })
         });
+        let mut reaches = Vec::from_iter(reaches);
+        reaches.sort_by(|a, b| a.share.median_pct.total_cmp(&b.share.median_pct));
+        let line_rate = reaches.pop();
+        let is_low = |reach: &Reach| reach.share.median_pct < BAD_SHARE_PCT;
         let mut path = Self {
             label,
             nodes: run.map(|run| run.nodes.len()).filter(|nodes| *nodes > 0),
             ranks: run.map(|run| run.ranks.len()),
             devices,
             hosts_on_one_node: run.map(hosts_on_one_node).unwrap_or_default(),
-            line_rate: reaches.max_by(|a, b| a.share.median_pct.total_cmp(&b.share.median_pct)),
+            line_rate,
+            lowest_table: reaches.into_iter().next().filter(is_low),
             missing: Vec::new(),
         };
         path.missing.extend(path.missing_carriers(setup));
         path.missing.extend(path.missing_rate(curves));
         let gaps = setup.network.iter().flat_map(|network| &network.gaps);
+        // Bursts of small messages have no share, which matters only if the large ones have none.
+        let has_share = path.line_rate.is_some();
+        let gaps = gaps.filter(|(gap, _)| !(has_share && gap.contains("share of the line rate")));
         path.missing.extend(gaps.map(|(gap, hosts)| Missing {
             what: "some evidence of the network is missing",
             why: format!("on {}, {gap}", hosts_in_words(hosts)),
             remedy: "make sure that the ranks can read /sys and /proc, and explain a run of osu-bw",
         }));
         path
+    }
+
+    /// Infinite where no share of the line rate is known.
+    pub fn lowest_pct(&self) -> f64 {
+        (self.line_rate.as_ref()).map_or(f64::INFINITY, |reach| reach.share.lowest_pct)
     }
 
     pub fn is_on_one_node(&self) -> bool {

@@ -4,10 +4,14 @@ use std::collections::HashSet;
 
 use super::Findings;
 use super::causes::Cause;
-use super::curve::{Curve, Tail};
+use super::curve::Curve;
 use super::path::{Path, hosts_in_words};
 use super::steps::Step;
+use super::tail::Tail;
 use crate::words::{self, at_size, figure, size};
+
+pub const CAUSES: &str = "Causes";
+pub const FIGURES: &str = "Figures";
 
 pub struct Section {
     pub heading: &'static str,
@@ -21,7 +25,7 @@ impl Findings {
         let sections = [
             ("Failures", self.failures.clone()),
             (
-                "Causes",
+                CAUSES,
                 self.causes.iter().map(|one| self.cause(one)).collect(),
             ),
             ("Carried by", self.of_paths(carriers)),
@@ -32,7 +36,7 @@ impl Findings {
             ),
             ("Links", links.cloned().collect()),
             ("Over time", self.soaks.clone()),
-            ("Figures", self.curves.iter().filter_map(figures).collect()),
+            (FIGURES, self.curves.iter().filter_map(figures).collect()),
             ("Steps", self.steps()),
             ("Out of order", self.inversions()),
             ("Tails", self.tails()),
@@ -183,6 +187,9 @@ fn line_rate(path: &Path) -> Vec<String> {
             "; the lowest launch has {lowest:.0}% ({})",
             reach.share.lowest_source
         );
+    }
+    if let Some(other) = &path.lowest_table {
+        text += &format!("; {} has only {:.0}%", other.title, other.share.median_pct);
     }
     vec![text]
 }

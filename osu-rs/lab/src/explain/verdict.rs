@@ -6,13 +6,12 @@ use serde::Serialize;
 use super::Findings;
 use super::causes::Cause;
 use super::curve::Curve;
-use super::path::Path;
+use super::path::{BAD_SHARE_PCT, Path};
 use crate::health::{NETWORK_FAULTS, is_among};
 use crate::words;
 
 /// Headers take up to a tenth of a link's rate, so a sound link gives more than this.
 const GOOD_SHARE_PCT: f64 = 80.0;
-const BAD_SHARE_PCT: f64 = 50.0;
 /// Beyond this, the stated rate is not what limits the link.
 const HIGHEST_SHARE_PCT: f64 = 120.0;
 /// One pair of ranks rarely fills a link that is faster than this.
@@ -74,7 +73,7 @@ impl Verdict {
         let mut all = Vec::from_iter(failures(findings));
         all.extend(warnings(&findings.causes));
         all.extend(slow_links(findings));
-        all.extend(lowest_share(paths));
+        all.extend(paths.iter().flat_map(shares).min_by_key(|reason| reason.0));
         all.extend(paths.iter().filter_map(placement));
         all.extend(findings.drift.map(|slowdown| {
             let why = format!("the soak run became up to {slowdown:.2}× slower");
@@ -95,7 +94,13 @@ impl Verdict {
         if grade == Grade::Good {
             all.insert(0, no_fault(findings));
         }
-        let next = all.iter().find_map(|reason| reason.2.clone());
+        // A slow link or a low share may be the mere effect of such a cause.
+        let root = findings.causes.iter().find(|cause| cause.slows_messages());
+        let root = root
+            .and_then(Cause::remedy)
+            .filter(|_| grade != Grade::Failed);
+        let next =
+            (root.map(str::to_owned)).or_else(|| all.iter().find_map(|reason| reason.2.clone()));
         let mut reasons = Vec::new();
         // What is good is no reason for a verdict that is not.
         for Reason(_, why, _) in all
@@ -134,12 +139,16 @@ fn warnings(causes: &[Cause]) -> impl Iterator<Item = Reason> {
     };
     let of_grade = move |grade| {
         let own = Vec::from_iter(causes.iter().filter(|cause| grade_of(cause) == grade));
-        // The worst cause may be a milder one's effect, as lost packets are of foreign traffic.
-        let (_, worst) = own.first().zip(causes.first())?;
+        let worst = own.first()?;
+        let also = if causes.iter().any(|cause| grade_of(cause) < grade) {
+            "also "
+        } else {
+            ""
+        };
         let names = words::some_of(own.iter().map(|cause| cause.cause.clone()), 3);
         let why = match names == cause::LOGGED.name {
             true => "the log holds a warning".to_owned(),
-            false => format!("it warned of {names}"),
+            false => format!("it {also}warned of {names}"),
         };
         let remedy = worst
             .remedy()
@@ -158,12 +167,18 @@ fn slow_links(findings: &Findings) -> Option<Reason> {
     (!findings.slow_links.is_empty()).then(|| reason(Grade::Bad, why, next))
 }
 
-fn lowest_share(paths: &[Path]) -> Option<Reason> {
-    let reaches = paths
-        .iter()
-        .filter_map(|path| Some((path, path.line_rate.as_ref()?)));
-    let (path, reach) =
-        reaches.min_by(|a, b| a.1.share.lowest_pct.total_cmp(&b.1.share.lowest_pct))?;
+fn shares(path: &Path) -> impl Iterator<Item = Reason> {
+    let of_other = path.lowest_table.iter().map(|other| {
+        let (title, share) = (&other.title, other.share.median_pct);
+        let why = format!("{title} reached only {share:.0}% of the line rate");
+        let next = format!("try another transport or protocol of the library for {title}");
+        reason(Grade::Doubtful, why, next)
+    });
+    best_share(path).into_iter().chain(of_other)
+}
+
+fn best_share(path: &Path) -> Option<Reason> {
+    let reach = path.line_rate.as_ref()?;
     let (share, title) = (reach.share.lowest_pct, &reach.title);
     let is_fast = |rate: f64| rate > PAIR_FILLS_MBIT_S;
     let may_lack_ranks = path.ranks == Some(2)

@@ -7,6 +7,8 @@ use crate::network::Settings;
 
 /// Launches that are pooled mostly agree, so a few variants stand for all.
 const MOST_VARIANTS: usize = 6;
+/// Open MPI has these for each interface in use, so they come and go with the devices.
+const PER_INTERFACE: [&str; 2] = ["btl_tcp_bandwidth_", "btl_tcp_latency_"];
 
 #[derive(Debug, Clone, Default)]
 pub struct Variants(BTreeMap<u64, Rc<Settings>>);
@@ -50,11 +52,15 @@ impl Variants {
             if values[0] == values[1] || values.iter().all(|values| values.len() > 1) {
                 continue;
             }
+            let is_shown_by_device = PER_INTERFACE.iter().any(|start| name.starts_with(start));
             // Another library, or a component that was not loaded, lacks whole families of them.
             let is_known = |side: &BTreeSet<_>| side.contains(&component(name));
             if values.iter().all(|values| !values.is_empty()) {
                 shared.push((name, values.map(in_words)));
-            } else if is_one_library && (!name.contains('_') || components.iter().all(is_known)) {
+            } else if is_one_library
+                && !is_shown_by_device
+                && (!name.contains('_') || components.iter().all(is_known))
+            {
                 lone.push((name, values.map(in_words)));
             }
         }

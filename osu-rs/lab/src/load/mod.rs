@@ -14,8 +14,8 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail};
 
 pub use self::collect::Collector;
-pub use self::input::{Input, inputs};
-use self::input::{has_own_results, last_name, side_folder, subfolders};
+pub use self::input::{Input, inputs, last_name};
+use self::input::{has_own_results, side_folder, subfolders};
 pub use self::selection::Selection;
 use self::selection::Tables;
 pub use self::side::{Axis, Cell, Kind, Series, Side, split};

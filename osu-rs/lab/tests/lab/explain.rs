@@ -71,6 +71,8 @@ fn nothing_that_is_wrong_or_unknown_is_called_good() {
         (Record::new(2).bandwidth(10.0).text(), "bad", "only 10% of the line rate", "link-map"),
         (json_lines(&link_map(4, "n1", 50.0)), "bad", "slow or suspect links", "cable"),
         (Record::new(2).bandwidth(70.0).text(), "doubtful", "only 70% of the line rate", "link-map"),
+        (healthy().table("put_bw", |_| json!({"bandwidth_mb_s": 125, "line_rate_pct": 10})).text(), "doubtful", "put_bw reached only 10%", "another transport"),
+        (Record::new(2).bandwidth(10.0).warning("foreign_traffic", "h1 is busy; stop that").text(), "bad", "only 10%", "stop that"),
         (fast.text(), "doubtful", "only 30% of the line rate", "mbw_mr"),
         (healthy().warning("from_a_later_release", "odd; mend it").text(), "doubtful", "from_a_later_release", "mend it"),
         (one_node.text(), "doubtful", "hosts are on one node", "--expect-nodes"),
@@ -151,6 +153,17 @@ fn a_step_is_matched_only_with_a_setting_of_the_transport_that_carried_it() {
     mpich.run["library"]["name"] = json!("MPICH 4.2.0");
     mpich.settings = Some(json!({name: "2048", "MPIR_CVAR_NEMESIS_SHM_EAGER_MAX_SZ": "4000"}));
     assert_eq!(setting(mpich), named(name, "2048"));
+}
+
+#[test]
+fn a_burst_above_the_line_rate_is_no_peak() {
+    let mut record = Record::new(2).bandwidth(96.0);
+    record.body[11]["metrics"] = json!({"bandwidth_mb_s": 1500});
+    record.body.drain(1..11);
+    record.hosts[0]["gaps"] = json!(["some bandwidths have no share of the line rate"]);
+    let found = explain(&record.text());
+    assert_eq!(found["curves"][0]["peak"]["size"], 4 << 20);
+    assert_eq!(found["paths"][0]["missing"], json!([]));
 }
 
 #[test]

@@ -71,7 +71,12 @@ fn compare_shows_a_few_settings_and_none_that_a_variable_shows() {
     let many =
         |family: &'static str, value| (0..300).map(move |n| (format!("{family}_{n:03}"), value));
     let old = with_settings(many("btl_tcp", 1).chain(many("btl_vader", 1)));
-    let changed = [("btl_tcp_007", 2), ("btl_tcp_008", 2), ("btl_tcp_new", 3)];
+    let changed = [
+        ("btl_tcp_007", 2),
+        ("btl_tcp_008", 2),
+        ("btl_tcp_new", 3),
+        ("btl_tcp_latency_eth1", 100),
+    ];
     let changed = changed.map(|(name, value)| (name.to_owned(), value));
     let mut new = with_settings(many("btl_tcp", 1).chain(changed));
     new.run["environment"] = json!({"OMPI_MCA_btl_tcp_008": "2"});
@@ -96,7 +101,11 @@ fn a_limit_from_a_parameter_file_is_named_by_compare() {
     for (side, limit) in [("old", 4096), ("new", 16384)] {
         // Open MPI 5 calls the component sm.
         let lines = ["vader", "sm"].map(|name| format!("btl_{name}_eager_limit = {limit}\n"));
-        scratch.write("params.conf", lines.concat());
+        // This file replaces the system's, which is what rules out other transports.
+        scratch.write(
+            "params.conf",
+            "pml = ob1\nbtl = self,vader\n".to_owned() + &lines.concat(),
+        );
         let file = scratch.path("params.conf");
         let command = format!(
             "{} -n 2 {} latency -m 512:128K -i 300 --output {side}",
