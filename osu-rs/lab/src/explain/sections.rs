@@ -21,7 +21,7 @@ pub struct Section {
 impl Findings {
     /// None of them is empty.
     pub fn sections(&self) -> Vec<Section> {
-        let links = self.link_maps.iter().chain(&self.slow_links);
+        let links = self.slow_links.iter().chain(&self.link_maps);
         let sections = [
             ("Failures", self.failures.clone()),
             (

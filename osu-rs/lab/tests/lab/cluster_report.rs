@@ -15,10 +15,10 @@ fn the_matrix_shows_a_slow_node_in_a_browser_and_its_name_stays_text() {
     scratch.write("map", json_lines(&link_map(4, "<img src=x>", 50.0)));
     scratch.lab("report --figures saved map").exits(0);
     let seen = probe(&need!(browser()), &scratch, "report.html");
-    assert_eq!(
-        seen["headline"],
-        "map: 1 slow node (<img src=x>) among 6 links"
-    );
+    let answer = "Is this good? No: the link map found slow or suspect links";
+    assert_has(seen["headline"].as_str().unwrap(), answer);
+    let findings = "map: 1 slow node (&lt;img src=x&gt;) among 6 links";
+    assert_has(&scratch.read("report.html"), findings);
     assert_eq!(
         seen["tip"],
         "0 (n0) to 1 (<img src=x>)\n50.00 µs, 25.00× as slow as healthy other-node links"

@@ -3,7 +3,7 @@
   const all = (selector) => [...document.querySelectorAll(selector)];
   const seen = {
     sections: all("section").map((section) => section.id),
-    headline: document.querySelector(".headline")?.textContent,
+    headline: document.querySelector(".headline, .answer").textContent,
     loaded: performance.getEntriesByType("resource").length,
     injected: all("img, b").length,
     overflows: document.documentElement.scrollWidth > window.innerWidth,

@@ -19,10 +19,12 @@ pub fn section(report: &Report<'_>) -> Section {
             .filter(|view| !view.comparisons.is_empty())
     };
     let notes = report.notes();
-    let headlines = super::headlines(report);
     let body = html! {
-        @if let [only] = &report.results.sides[..] { (Explanation::of(only).html()) }
-        @for headline in &headlines { p.headline { (headline) } }
+        @if let [only] = &report.results.sides[..] {
+            (Explanation::of(only).html())
+        } @else {
+            @for headline in super::headlines(report) { p.headline { (headline) } }
+        }
         @for view in judged() {
             p.headline { (headline(view)) }
             (table(view))
