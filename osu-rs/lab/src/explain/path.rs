@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{self, PathBuf};
 
+use osu_model::metric;
 use osu_model::record::Run;
 use serde::Serialize;
 
@@ -113,7 +114,7 @@ impl Path {
         let gaps = setup.network.iter().flat_map(|network| &network.gaps);
         // Bursts of small messages have no share, which matters only if the large ones have none.
         let has_share = path.line_rate.is_some();
-        let gaps = gaps.filter(|(gap, _)| !(has_share && gap.contains("share of the line rate")));
+        let gaps = gaps.filter(|(gap, _)| !(has_share && gap.contains(metric::LINE_RATE)));
         path.missing.extend(gaps.map(|(gap, hosts)| Missing {
             what: "some evidence of the network is missing",
             why: format!("on {}, {gap}", hosts_in_words(hosts)),

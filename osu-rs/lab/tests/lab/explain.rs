@@ -160,7 +160,7 @@ fn a_burst_above_the_line_rate_is_no_peak() {
     let mut record = Record::new(2).bandwidth(96.0);
     record.body[11]["metrics"] = json!({"bandwidth_mb_s": 1500});
     record.body.drain(1..11);
-    record.hosts[0]["gaps"] = json!(["some bandwidths have no share of the line rate"]);
+    record.hosts[0]["gaps"] = json!(["some rows are too fast, and so have no line_rate_pct"]);
     let found = explain(&record.text());
     assert_eq!(found["curves"][0]["peak"]["size"], 4 << 20);
     assert_eq!(found["paths"][0]["missing"], json!([]));
