@@ -77,7 +77,7 @@ causes! {
     }
     Log as LOG_NAMES {
         LOST_SINGLE_COPY = "lost_single_copy", "Open MPI printed that single-copy between ranks was denied.";
-        LOGGED = "warning", "A text log holds a `# warning:` line, which does not state its cause.";
+        LOGGED = "warning", "A text log holds a `# warning:` line whose words do not show its cause.";
     }
 }
 
