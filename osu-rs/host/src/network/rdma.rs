@@ -40,8 +40,9 @@ const VERBS_COUNTERS: Counters = &[
     // Soft-RoCE, which counts no bytes.
     ("hw_counters/sent_pkts", Role::Packets(0)),
     ("hw_counters/rcvd_pkts", Role::Packets(1)),
-    ("hw_counters/rcvd_seq_err", Role::Retries),
-    ("hw_counters/completer_retry_err", Role::Other),
+    // Only this one counts the retries after a timeout, which is how a lost small message shows.
+    ("hw_counters/completer_retry_err", Role::Retries),
+    ("hw_counters/rcvd_seq_err", Role::Other),
     ("hw_counters/out_of_seq_request", Role::Other),
     ("hw_counters/link_downed", Role::Errors),
 ];
@@ -242,6 +243,21 @@ mod tests {
         let bytes = |port: &Port| [0, 1].map(|way| port.read(Role::is_volume).bytes(way));
         let found = Vec::from_iter(ports(root.path()).iter().map(bytes));
         assert_eq!(found, [[Some(1000), None], [Some(77), None]]);
+    }
+
+    #[test]
+    fn soft_roce_counts_each_retry_once() {
+        let retries = |all, after_a_gap| {
+            let counters = [("completer_retry_err", all), ("rcvd_seq_err", after_a_gap)];
+            let root = tree(&[
+                ("infiniband/a", &port("Ethernet", "2.5 Gb/sec (1X SDR)")),
+                ("infiniband/a/ports/1/hw_counters", &counters),
+            ]);
+            ports(root.path())[0].read(|_| true).sum(Role::Retries)
+        };
+        // As a port read them after losses among small messages, and among large ones.
+        assert_eq!(retries("4", "0"), Some(4));
+        assert_eq!(retries("104", "89"), Some(104));
     }
 
     #[test]
