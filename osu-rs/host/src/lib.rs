@@ -23,6 +23,6 @@ pub use description::{Description, describe};
 pub use detour::{Detour, current_cpu};
 pub use memory::{MemoryRoom, huge_page_room, memory_room};
 pub use single_copy::{Identity, single_copy_allowed};
-pub use topology::{generic_cache_events_are_level_3, last_level_cache_bytes};
+pub use topology::{generic_cache_events_are_level_3, last_level_cache_bytes, load_topology};
 pub use transport::{loaded_library, transport, window_bypass};
 pub use tuning::{is_library_setting, recordable_setting, tuning_variables};

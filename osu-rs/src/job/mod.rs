@@ -38,6 +38,7 @@ pub fn run(request: Result<Request, String>) -> u8 {
         (Err(error), None) => return conclude(Err(Failure::Usage(error.clone())), true),
         (Ok(Action::Print(text)), None) => return conclude(output::print(text), true),
         (Ok(Action::Run(subject, options)), _) => {
+            osu_host::load_topology();
             (wants_session, thread_level) = (options.launch.session, subject.spec().thread_level);
             let rank = launch.as_ref().map_or(0, |launch| launch.rank);
             if let Some(launch) = launch.as_ref().filter(|_| !options.output.quiet) {

@@ -6,6 +6,8 @@ use std::ffi::{c_char, c_int, c_uint, c_ulong, c_void};
 
 use hwloc2::TopologyObject;
 
+use crate::files;
+
 /// `HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST`.
 const LEAVE_OUT: c_ulong = 1;
 
@@ -23,12 +25,31 @@ unsafe extern "C" {
 }
 
 /// Visits each processing unit, or none if the topology cannot be loaded.
+///
+/// hwloc's plugins find only GPUs and PCI devices, and bring in libxml2, X11 and OpenCL, which
+/// takes far longer than the rest. Only a variable keeps them out, and only a process with one
+/// thread may set it.
 pub fn for_each_unit(visit: impl FnMut(&TopologyObject)) {
+    const PLUGINS: &str = "HWLOC_PLUGINS_PATH";
+    let status = files::text("/proc/self/status").unwrap_or_default();
+    if files::field(&status, "Threads") != Some(1) || std::env::var_os(PLUGINS).is_some() {
+        return load(|| (), visit);
+    }
+    // SAFETY: there is no other thread, and none starts before the variable is removed, since
+    // `hwloc_topology_init` without plugins starts none.
+    unsafe { std::env::set_var(PLUGINS, "") };
+    // SAFETY: as above.
+    load(|| unsafe { std::env::remove_var(PLUGINS) }, visit);
+}
+
+fn load(after_init: impl FnOnce(), visit: impl FnMut(&TopologyObject)) {
     let mut topology = std::ptr::null_mut();
     // SAFETY: the topology is used only between its init and its destruction, and no reference to
     // an object outlives `visit`. hwloc2 declares `TopologyObject` with the layout of `hwloc_obj`.
     unsafe {
-        if hwloc_topology_init(&mut topology) != 0 {
+        let code = hwloc_topology_init(&mut topology);
+        after_init();
+        if code != 0 {
             return;
         }
         // It fails only where there is no such backend to leave out.

@@ -37,26 +37,47 @@ pub fn generic_cache_events_are_level_3() -> bool {
     files::value(&cpus, "vendor_id") == Some("GenuineIntel") && binding().has_level_3
 }
 
-/// Loading a topology takes milliseconds, so it is done once.
+/// Call it before any thread starts, when it is several times quicker.
+pub fn load_topology() {
+    units();
+}
+
+/// What a process that is bound to one CPU would have, for each CPU.
+fn units() -> &'static [Binding] {
+    static UNITS: OnceLock<Vec<Binding>> = OnceLock::new();
+    UNITS.get_or_init(|| {
+        let mut units = Vec::new();
+        loading::for_each_unit(|unit| {
+            let mut binding = Binding::default();
+            binding.add(unit);
+            units.push(binding);
+        });
+        units
+    })
+}
+
+/// As it is at the first call, which must follow `MPI_Init`, since that may bind the process.
 pub fn binding() -> &'static Binding {
     static BINDING: OnceLock<Binding> = OnceLock::new();
     BINDING.get_or_init(|| {
-        let mut binding = Binding {
+        let mut all = Binding {
             cpus: allowed_cpus(),
             ..Binding::default()
         };
-        loading::for_each_unit(|unit| {
-            if binding.cpus.contains(&unit.os_index()) {
-                binding.add(unit);
-            }
-        });
-        binding
+        for unit in units().iter().filter(|unit| unit.cpus.is_subset(&all.cpus)) {
+            all.cores.extend(&unit.cores);
+            all.numa_nodes.extend(&unit.numa_nodes);
+            all.cache_bytes = all.cache_bytes.max(unit.cache_bytes);
+            all.has_level_3 |= unit.has_level_3;
+        }
+        all
     })
 }
 
 impl Binding {
     fn add(&mut self, unit: &TopologyObject) {
         use ObjectType::{Core, L1Cache, L2Cache, L3Cache, L4Cache, L5Cache};
+        self.cpus.insert(unit.os_index());
         self.numa_nodes.extend(unit.nodeset().into_iter().flatten());
         for object in std::iter::successors(unit.parent(), |object| object.parent()) {
             match object.object_type() {
