@@ -4,6 +4,7 @@
 scenario_across_nodes() {
     succeeds latency "${short[@]}"
     ran_on 2 2 2
+    carried_by eth0 eth0
 }
 
 scenario_same_node() {
@@ -15,6 +16,7 @@ scenario_same_node() {
 scenario_same_pod() {
     succeeds --placement same-pod latency "${short[@]}"
     ran_on 1 1 2
+    carried_by shm
     holds 'all(.ranks[]; .shm_bytes > 64 * 1024 * 1024)'
 }
 
@@ -39,12 +41,14 @@ scenario_mpich() {
     succeeds --mpi mpich latency "${short[@]}"
     ran_on 2 2 2
     holds '.library.name | test("MPICH")'
+    carried_by eth0 eth0
 }
 
 scenario_intel() {
     succeeds --mpi intel latency "${short[@]}"
     ran_on 2 2 2
     holds '.library.name | test("Intel")'
+    carried_by eth0 eth0
 }
 
 scenario_profile() {
