@@ -45,9 +45,13 @@ fn each_known_fault_of_this_library_is_refused_is_real_and_has_a_way_round() {
             exposed("")
                 .run()
                 .refuses(1, &[fault.effect, &fault.remedy(), "--ignore-known-faults"]);
-            let overruled = exposed("-c --ignore-known-faults").run();
-            overruled.warns(&[fault.effect]);
-            assert_ne!(overruled.status, 0, "this library is mended: {overruled}");
+            let goes_wrong = |_| {
+                let overruled = exposed("-c --ignore-known-faults").run();
+                overruled.warns(&[fault.effect]);
+                overruled.status != 0
+            };
+            // MPICH's fault on uneven graphs spares about one launch in six.
+            assert!((0..8).any(goes_wrong), "{benchmark} is mended");
             if fault.setting.is_some() {
                 provoke(fault, benchmark, "-c").ok();
             }
