@@ -55,14 +55,27 @@ pub fn transport() -> Option<String> {
     describe(&maps, &tuning_variables())
 }
 
-/// Whether this process shares memory with another, as an MPI library does with a host's ranks.
+/// Whether this process has shared memory through which its messages can go.
 pub fn maps_shared_memory() -> bool {
-    let maps = files::text("/proc/self/maps").unwrap_or_default();
+    has_shared_memory(&files::text("/proc/self/maps").unwrap_or_default())
+}
+
+fn has_shared_memory(maps: &str) -> bool {
+    let has = |part: &str| mapped_paths(maps).any(|path| path.contains(part));
+    // Open MPI makes its own segments also where another library carries its messages.
+    let is_ob1 = !has("/mca_pml_ucx.so") && !has("/mca_pml_cm.so");
+    let is_open_mpis = |path: &str| {
+        ["_segment.", "/open_mpi."]
+            .iter()
+            .any(|part| path.contains(part))
+    };
     let known = MAPPINGS
         .iter()
         .filter(|(_, what)| what.ends_with("shared memory"));
     let parts = Vec::from_iter(known.map(|(part, _)| *part).chain(["/dev/shm/", "/SYSV"]));
-    mapped_paths(&maps).any(|path| parts.iter().any(|part| path.contains(part)))
+    mapped_paths(maps)
+        .filter(|path| is_ob1 || !is_open_mpis(path))
+        .any(|path| parts.iter().any(|part| path.contains(part)))
 }
 
 /// If windows of Open MPI's `osc` component with this name avoid the transport that was chosen
@@ -154,6 +167,14 @@ mod tests {
             let found = bypass(component, on_one_host, transport);
             assert_eq!(found.is_some(), bypasses, "{component} beside {transport}");
         }
+    }
+
+    #[test]
+    fn open_mpis_own_segment_carries_nothing_under_ucx() {
+        let with = |files: &[&str]| has_shared_memory(&files.join("\n"));
+        let (vader, ucx) = ("/dev/shm/vader_segment.n1.0", "/lib/mca_pml_ucx.so");
+        assert!(with(&["/lib/mca_pml_ob1.so", vader]) && !with(&[ucx, vader]));
+        assert!(with(&[ucx, vader, "/SYSV00000000 (deleted)"]));
     }
 
     #[test]

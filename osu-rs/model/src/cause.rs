@@ -84,8 +84,8 @@ causes! {
 /// The causes that lie in the network, from the one that usually costs most. The last clause of
 /// such a warning, after its last `; `, is the remedy.
 pub const NETWORK: &[Cause] = &[
-    TCP_FALLBACK,
     NO_RDMA_DEVICE,
+    TCP_FALLBACK,
     SLOW_INTERFACE,
     NO_SHARED_MEMORY,
     LINK_ERRORS,

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use osu_host::diagnosis::{self, Diagnosis, NetworkDiagnosis};
+use osu_model::cause::{self, Cause};
 use osu_model::metric;
 use osu_model::record::{
     End, LibrarySettings, Line, Network, Observed, Row, Run, Status, Table, Warning,
@@ -167,8 +168,7 @@ impl Recorder {
         }
         let result = result
             .and(self.extras.close())
-            .and(self.warn(&self.network.warnings(&self.wires.ledger)))
-            .and(self.warn(&self.diagnosis.warnings()))
+            .and(self.warn(&self.causes()))
             .and(self.describe_network(hosts, signal));
         let status = match &result {
             Ok(()) => Status::Complete,
@@ -182,6 +182,16 @@ impl Recorder {
             ..End::default()
         });
         result.and(closed)
+    }
+
+    fn causes(&self) -> Vec<Warning> {
+        let mut warnings = self.network.warnings(&self.wires.ledger);
+        let is = |warning: &Warning, cause: Cause| warning.cause == cause.name;
+        // Waiting for a lost packet shows in none of the CPU's counters.
+        let lost_packets = warnings.iter().any(|found| is(found, cause::PACKET_LOSS));
+        let others = self.diagnosis.warnings().into_iter();
+        warnings.extend(others.filter(|found| !(lost_packets && is(found, cause::UNKNOWN))));
+        warnings
     }
 
     fn describe_network(&self, hosts: Vec<Network>, signal: Option<&str>) -> Result<(), Failure> {

@@ -78,9 +78,11 @@ impl Wires {
 
     /// On rank 0, each host's line of the record.
     pub fn close(&mut self, control: &Control) -> Vec<Network> {
-        control.meet();
+        let spans_hosts = self.watch.spans_hosts();
+        let let_the_network_rest = || spans_hosts.then(|| control.meet());
+        let_the_network_rest();
         let closing = self.watch.close();
-        control.meet();
+        let_the_network_rest();
         let closings = control.gather(&closing);
         closings.map_or_else(Vec::new, |all| self.ledger.close(&all))
     }

@@ -6,7 +6,7 @@ use osu_model::{cause, metric};
 
 use super::evidence::{Evidence, Finding, Witness};
 use super::words::{counted, duration, numbered, percent, times};
-use super::{network, quota, slow_rank};
+use super::{quota, slow_rank};
 use crate::cpu_list;
 
 /// The share of a timed loop that must be lost before it needs explaining.
@@ -35,8 +35,7 @@ pub fn findings(evidence: &Evidence, crowded_ranks: &BTreeSet<u32>) -> Vec<Findi
     // A tracer and a shared core have their warnings already, and would pass for other causes.
     let expected = evidence.run.traced || evidence.ranks.iter().any(crowded);
     let slow = slow_rank::find(evidence).filter(|_| !evidence.run.traced);
-    let explained =
-        slow.is_some() || faults_explain_stalls(evidence) || network::stalled_on_loss(evidence.row);
+    let explained = slow.is_some() || faults_explain_stalls(evidence);
     let cpu = match throttled(evidence) {
         None if !expected => migrating(evidence)
             .or_else(|| waiting(evidence))

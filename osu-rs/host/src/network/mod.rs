@@ -4,6 +4,7 @@
 //! host's devices. Their readings go to rank 0, where a [`Ledger`] adds them up. Addresses serve
 //! only to tell the hosts apart, and never leave the ledger.
 
+mod host;
 mod interfaces;
 mod ledger;
 mod line_rate;
@@ -14,9 +15,11 @@ mod sockets;
 pub(crate) mod staged;
 mod tcp_info;
 mod watch;
+mod wire;
 
+pub(crate) use host::Host;
 pub use ledger::Ledger;
-pub(crate) use ledger::{Host, Wire};
 pub use line_rate::Flow;
 pub(crate) use port::Role;
 pub use watch::{Closing, Interval, Inventory, Watch, namespace};
+pub(crate) use wire::Wire;

@@ -65,6 +65,12 @@ impl Reading {
         self.of(Role::Packets(way)).map(|(_, count)| count).max()
     }
 
+    /// The bytes of the busier direction, or its packets where bytes are not counted.
+    pub fn volume(&self) -> u64 {
+        let packets = self.packets(0).max(self.packets(1));
+        self.busier_way_bytes().or(packets).unwrap_or(0)
+    }
+
     pub fn busier_way_bytes(&self) -> Option<u64> {
         self.bytes(0).max(self.bytes(1))
     }

@@ -11,6 +11,7 @@ use super::tcp_info::TcpInfo;
 
 /// Ethernet, a VLAN tag, IPv6 and TCP with all its options.
 const LONGEST_HEADERS: u64 = 122;
+const FEWEST_SEGMENTS: f64 = 12.0;
 
 /// What some connections did in some time. Pairs hold what was sent and what was received.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
@@ -54,6 +55,11 @@ impl Traffic {
     /// A rank that waits for a CPU acknowledges late, which causes retransmissions without loss.
     pub fn lost(&self) -> u64 {
         self.retransmissions.saturating_sub(self.duplicates)
+    }
+
+    /// Making a connection takes a few segments, and keeping it alive rare ones. Messages take more.
+    pub fn carried_messages(&self, seconds: f64) -> bool {
+        self.data_segments.iter().sum::<u64>() as f64 >= FEWEST_SEGMENTS.max(seconds / 5.0)
     }
 
     /// The most that an interface can have counted for it.

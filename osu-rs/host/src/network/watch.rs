@@ -16,8 +16,6 @@ use crate::{description, transport};
 
 /// How many other hosts a device's traffic is itemised for.
 pub const MOST_PEERS: usize = 16;
-/// Making a connection and keeping it alive take a few segments, and rare ones. Messages take more.
-const FEWEST_SEGMENTS: f64 = 12.0;
 /// How long an RDMA port is watched while the ranks are idle.
 const IDLE_TIME: Duration = Duration::from_millis(10);
 
@@ -119,8 +117,11 @@ impl Watch {
         owners: HashMap<IpAddr, String>,
         spans_hosts: bool,
     ) -> Self {
+        // A lone host's ports matter only if its ranks have no shared memory.
+        let reads =
+            spans_hosts || (!inventory.ports.is_empty() && !transport::maps_shared_memory());
         let begin = |port: &Port| {
-            let reading = port.read(|_| spans_hosts);
+            let reading = port.read(|_| reads);
             (port.clone(), reading.clone(), reading)
         };
         Self {
@@ -182,7 +183,7 @@ impl Watch {
         self.itemise(&mut closing);
         let idle = self.idle_rates();
         for ((port, first, _), idle) in self.ports.iter().zip(idle) {
-            let now = port.read(|_| self.spans_hosts);
+            let now = port.read(|_| !first.0.is_empty());
             // InfiniBand's error counters stop at their highest value until they are reset.
             let full = now
                 .of(Role::Errors)
@@ -198,10 +199,10 @@ impl Watch {
     }
 
     fn itemise(&self, closing: &mut Closing) {
-        let fewest = FEWEST_SEGMENTS.max(self.start.elapsed().as_secs_f64() / 5.0);
+        let seconds = self.start.elapsed().as_secs_f64();
         let mut peers = BTreeMap::<_, Traffic>::new();
         for (route, traffic) in self.sockets.totals() {
-            let carried = traffic.data_segments.iter().sum::<u64>() as f64 >= fewest;
+            let carried = traffic.carried_messages(seconds);
             match route {
                 Route::Away(name, address) => {
                     closing.used.extend(carried.then(|| name.clone()));

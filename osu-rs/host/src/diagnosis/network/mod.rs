@@ -65,7 +65,7 @@ pub fn rdma_access(ledger: &Ledger) -> Vec<Warning> {
 }
 
 /// Whether a row lost a notable share of its time to waiting for lost packets.
-pub(super) fn stalled_on_loss(row: &Row) -> bool {
+fn stalled_on_loss(row: &Row) -> bool {
     let figure = |name| row.metric(name).unwrap_or(0.0);
     let mut longest = row.ranks.iter().filter_map(|rank| rank.max_us);
     figure(metric::RETRANSMISSIONS) > 0.0

@@ -115,13 +115,15 @@ pub fn no_shared_memory(hosts: &[Host]) -> Option<String> {
             let twins = peers.filter(|(peer, _)| peer.is_some_and(|peer| is_twin(&hosts[peer])));
             twins.map(|(_, traffic)| (wire.port.device.name.as_str(), *traffic))
         });
-        let (device, traffic) = (host.siblings.map(|tcp| ("lo", tcp)).into_iter())
-            .chain(to_twins)
-            .next()?;
+        let siblings = host.siblings.map(|tcp| ("lo", tcp));
+        let by_tcp = siblings.into_iter().chain(to_twins).next();
+        let by_tcp = by_tcp.map(|(device, traffic)| {
+            format!("{} by TCP over {device}", bytes(traffic.bytes.iter().sum()))
+        });
+        let by_port = |port| format!("their messages through the {}", port_in_words(port));
+        let (name, way) = (&host.name, by_tcp.or(host.port_within().map(by_port))?);
         Some(format!(
-            "the ranks on {} sent each other {} by TCP over {device}, and not through shared memory",
-            host.name,
-            bytes(traffic.bytes.iter().sum()),
+            "the ranks on {name} sent each other {way}, and not through shared memory"
         ))
     })?;
     Some(format!(

@@ -120,6 +120,21 @@ fn tcp_is_a_fallback_only_if_both_ends_have_a_port() {
 }
 
 #[test]
+fn a_port_that_is_busy_beside_a_job_on_tcp_is_not_taken_for_its_carrier() {
+    let mut job = infiniband(2);
+    job.start().tcp([0, 1], 0, 100_000, 0);
+    job.rdma([0, 1], "mlx5_0", GIGABYTE);
+    job.row();
+    assert_eq!(job.ledger.line_rate(&[[0, 1]], 100.0, 1e8), Some(80.0));
+    let line = &job.end(|_, _| ())[0];
+    assert_eq!(
+        Vec::from_iter(line.carriers().map(|wire| &wire.name)),
+        ["eth0"]
+    );
+    assert!(line.gaps[0].starts_with("mlx5_0:1 was busy while the job used TCP"));
+}
+
+#[test]
 fn a_slow_interface_is_blamed_if_it_held_the_job_up() {
     let mut job = ethernet(2);
     job.start().tcp([0, 1], 0, 1000, 0);
