@@ -25,20 +25,22 @@ pub fn describe() -> Library {
 }
 
 /// Only for the end of a job: reading them loads parts of the library that it did not choose.
-pub fn settings() -> LibrarySettings {
+/// After a `signal`, the launcher is about to kill the ranks.
+pub fn settings(signal: Option<&str>) -> LibrarySettings {
+    const SWITCH: &str = "OSU_NO_MPI_T";
     let mut line = LibrarySettings::default();
-    let recordable = |(name, value): (String, String)| {
-        let value = osu_host::recordable_setting(&name, &value)?;
-        Some((name, value))
-    };
-    let variables = sys::control_variables(osu_host::is_library_setting);
-    line.settings = variables
-        .into_iter()
-        .flatten()
-        .filter_map(recordable)
-        .collect();
-    if line.settings.is_empty() {
-        line.gap = Some(format!("{} shows no such settings through MPI_T", loaded()));
+    if let Some(signal) = signal {
+        line.gap = Some(format!("{signal} left no time to read them"));
+    } else if std::env::var_os(SWITCH).is_some_and(|value| !value.is_empty()) {
+        line.gap = Some(format!("{SWITCH} is set"));
+    } else {
+        let variables = sys::control_variables(osu_host::is_library_setting);
+        for (name, value) in variables.into_iter().flatten() {
+            let value = osu_host::recordable_setting(&name, &value);
+            line.settings.extend(value.map(|value| (name, value)));
+        }
+        let gap = || format!("{} shows no such settings through MPI_T", loaded());
+        line.gap = line.settings.is_empty().then(gap);
     }
     line
 }

@@ -6,9 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use osu_host::diagnosis::{self, Diagnosis, NetworkDiagnosis};
 use osu_model::cause::{self, Cause};
 use osu_model::metric;
-use osu_model::record::{
-    End, LibrarySettings, Line, Network, Observed, Row, Run, Status, Table, Warning,
-};
+use osu_model::record::{End, Line, Network, Observed, Row, Run, Status, Table, Warning};
 
 use super::wires::Wires;
 use super::{gpu, library, unix_time};
@@ -199,10 +197,7 @@ impl Recorder {
             return Ok(());
         }
         (hosts.into_iter()).try_for_each(|host| self.output().write(&Line::Network(host)))?;
-        let mut unread = LibrarySettings::default();
-        // The launcher is about to kill the ranks.
-        unread.gap = signal.map(|signal| format!("{signal} left no time to read them"));
-        let settings = signal.map_or_else(library::settings, |_| unread);
+        let settings = library::settings(signal);
         self.output().write(&Line::LibrarySettings(settings))
     }
 

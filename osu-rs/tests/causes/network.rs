@@ -40,6 +40,7 @@ fn a_setting_from_a_file_is_recorded_without_its_addresses() {
                 btl_tcp_if_include = lo\n";
     let record = osu(BRIEF)
         .file("params.conf", file)
+        .env("OSU_NO_MPI_T", "")
         .env("OMPI_MCA_mca_base_param_files", "params.conf")
         .env("OMPI_MCA_btl", "self,vader,tcp")
         .record();

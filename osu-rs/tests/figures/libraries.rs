@@ -59,6 +59,24 @@ fn each_known_fault_of_this_library_is_refused_is_real_and_has_a_way_round() {
     }
 }
 
+#[test]
+fn the_librarys_own_settings_are_recorded_unless_that_is_switched_off() {
+    let (variable, name, value) = match LIBRARY.vendor {
+        Vendor::OpenMpi => ("OMPI_MCA_", "coll_tuned_priority", "31"),
+        _ => ("", "MPIR_CVAR_BCAST_MIN_PROCS", "9"),
+    };
+    need!(that(
+        "MPI_T",
+        [Vendor::OpenMpi, Vendor::Mpich].contains(&LIBRARY.vendor)
+    ));
+    let with = |switch| {
+        let job = osu("latency -m 8:8 -i 2").env(&format!("{variable}{name}"), value);
+        job.env("OSU_NO_MPI_T", switch).record().settings
+    };
+    assert_eq!(with("")[name], value);
+    assert_eq!(with("1").len(), 0);
+}
+
 fn over_tcp(arguments: &str) -> Job {
     let job = osu(&format!("{arguments} -m 8:8 -i 2 -x 0"));
     job.env("OMPI_MCA_btl", "self,tcp")

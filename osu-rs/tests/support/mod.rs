@@ -37,6 +37,8 @@ const TUNING: &[(&str, &str)] = &[
     ("OMPI_MCA_pml", "ob1"),
     ("OMPI_MCA_btl", "self,vader"),
     ("PMIX_MCA_gds", "hash"),
+    // Opening MPI_T takes Debian's Open MPI longer than such a job.
+    ("OSU_NO_MPI_T", "1"),
     // Or mpirun waits two seconds after every failure.
     ("OMPI_MCA_odls_base_sigkill_timeout", "0"),
 ];
