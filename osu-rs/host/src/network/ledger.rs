@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::net::IpAddr;
 
 use osu_model::record::{Network, Run};
+use osu_model::stats;
 
 use super::line_rate::{self, Flow};
 use super::sockets::Traffic;
@@ -57,14 +58,18 @@ impl Ledger {
         let flows: BTreeSet<[usize; 2]> = flows.collect::<Option<_>>()?;
         let loads = Vec::from_iter(self.hosts.iter().map(|host| host.last_load.clone()));
         let capacity = line_rate::capacity(&flows, &loads, payload)?;
-        self.share(*flows.first()?, mb_s, capacity)
+        self.share(flows.first()?[0], mb_s, capacity)
     }
 
-    /// The same for one link among many that were measured in the last interval.
-    pub fn link_rate(&mut self, ends: Flow, mb_s: f64) -> Option<f64> {
-        let hosts = self.hosts_on_two_nodes(ends)?;
-        let [first, second] = hosts.map(|host| self.hosts[host].last_load.rate());
-        self.share(hosts, mb_s, first?.min(second?))
+    /// The same for the median of links that were measured one after another, each with its MB/s.
+    pub fn links_rate(&mut self, links: impl Iterator<Item = (Flow, f64)>) -> Option<f64> {
+        let share = |(ends, mb_s): (Flow, f64)| {
+            let hosts = self.hosts_on_two_nodes(ends)?;
+            let [first, second] = hosts.map(|host| self.hosts[host].last_load.rate());
+            Some(mb_s / first?.min(second?))
+        };
+        let shares: Vec<f64> = links.map(share).collect::<Option<_>>()?;
+        self.share(0, stats::median_of(shares)?, 1.0)
     }
 
     fn hosts_on_two_nodes(&self, flow: Flow) -> Option<[usize; 2]> {
@@ -72,12 +77,12 @@ impl Ledger {
         (self.hosts[from].node != self.hosts[to].node).then_some([from, to])
     }
 
-    fn share(&mut self, [sender, _]: [usize; 2], mb_s: f64, capacity: f64) -> Option<f64> {
+    fn share(&mut self, host: usize, mb_s: f64, capacity: f64) -> Option<f64> {
         const DISPROVED: &str = "some rows are faster than the rate that its devices state, and \
                                  so have no line_rate_pct";
         let share = line_rate::share(mb_s, capacity);
         let gap = share.err().map(|_| DISPROVED.to_owned());
-        self.hosts[sender].gaps.extend(gap);
+        self.hosts[host].gaps.extend(gap);
         share.ok()
     }
 

@@ -3,7 +3,7 @@
 use osu_host::network::Ledger;
 use osu_model::links::{self, Class, Link, Places, Summary, Verdict};
 use osu_model::record::{LinkMap, RankRow, Row, Table, Warning};
-use osu_model::{catalog, cause, metric, stats, words};
+use osu_model::{catalog, cause, metric, words};
 
 use super::pair::Damage;
 use crate::failure::Failure;
@@ -88,11 +88,10 @@ impl Report<'_> {
         )))
     }
 
-    /// That of the class's median link, if each of its links has one.
+    /// That of the class's median link, if the rates of all its links are known.
     fn line_rate(&self, class: Class, ledger: &mut Ledger) -> Option<f64> {
         let links = (self.links.iter()).filter(|link| self.places.class(link.ends) == class);
-        let shares = links.map(|link| ledger.link_rate(link.ends, link.bandwidth_mb_s.into()));
-        stats::median_of(shares.collect::<Option<Vec<f64>>>()?)
+        ledger.links_rate(links.map(|link| (link.ends, link.bandwidth_mb_s.into())))
     }
 
     fn table(&self, class: Class) -> Table {

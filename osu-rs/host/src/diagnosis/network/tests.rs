@@ -69,6 +69,16 @@ fn a_healthy_port_is_recorded_with_its_share_of_the_rate() {
 }
 
 #[test]
+fn a_link_maps_share_is_its_median_links_even_if_one_link_had_a_burst() {
+    let mut job = Job::new(3, &[800]);
+    all_to_all(job.start(), 3, |_| 0);
+    job.row();
+    let links = [([0, 1], 150.0), ([0, 2], 75.0), ([1, 2], 50.0)];
+    assert_eq!(job.ledger.links_rate(links.into_iter()), Some(75.0));
+    assert_eq!(job.ledger.links_rate(links[..1].iter().copied()), None);
+}
+
+#[test]
 fn missing_evidence_is_a_gap_and_no_claim() {
     let mut job = infiniband(2);
     job.set(1, "infiniband/mlx5_0/ports/1/counters/symbol_error", 65_535);
