@@ -41,6 +41,12 @@ metrics! {
     WORST_BANDWIDTH = "worst_bandwidth_mb_s", MegabytesPerSecond, Higher,
         "Bandwidth of the worst link.",
         in_summary(), gauge("worst_link_bandwidth_bytes_per_second", Least);
+    BISECTION = "bisection_mb_s", MegabytesPerSecond, Higher,
+        "What all hosts of a link map move at once, each to or from a random partner: the sum over the pairs, in the median pairing.",
+        in_summary(), gauge("bisection_bytes_per_second", Median);
+    OVERSUBSCRIPTION = "oversubscription", Count, Lower,
+        "How many times slower the links across a link map's worst bottleneck are together than alone. It is 1 if the map found none.",
+        in_summary(), gauge("oversubscription", Most);
     STEP = "step_us", Microseconds, Lower,
         "Mean time of a training step with simulated compute.",
         main(3), in_summary(), gauge("step_seconds", Median), titled(&["Step(us)"]);
@@ -134,7 +140,7 @@ metrics! {
     LINKS = "links", Count, Neither,
         "Links of one class that a link map measured.";
     SLOW_FINDINGS = "slow_findings", Count, Lower,
-        "Slow links and nodes that a link map named.";
+        "Slow links, nodes and uplinks that a link map named.";
     UNCONFIRMED_LINKS = "unconfirmed_links", Count, Lower,
         "Links that looked slow, and that a link map had no time to measure again. A map without any does not have it.";
     TRANSMIT_SIZE = "transmit_bytes", Bytes, Neither,

@@ -56,9 +56,12 @@ arguments! {
     /// Leave out these benchmarks or families
     #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
     skip: Vec<String> => SUITE,
-    /// Also map the links, as `osu link-map` does, with the four options below
+    /// Also map the links, as `osu link-map` does, with its options below
     #[arg(long)]
     link_map: bool => SUITE,
+    /// Fit the whole job into this time, such as 90s or 5m, and say what was left out
+    #[arg(long, value_name = "TIME", value_parser = units::duration, allow_hyphen_values = true, conflicts_with = "duration")]
+    budget: Option<Duration> => SUITE,
     /// Measure pairs of nodes, through the lowest rank of each
     #[arg(long)]
     nodes: bool => LINKS,
@@ -68,9 +71,18 @@ arguments! {
     /// The time budget of a pair
     #[arg(long, value_name = "SECS", default_value = "0.1", value_parser = units::duration, allow_hyphen_values = true)]
     pair_time: Duration => LINKS,
-    /// Name links that are more than X times worse than a healthy link of their class
-    #[arg(long, value_name = "X", default_value = "2", value_parser = values::factor, allow_negative_numbers = true)]
-    slow_factor: f64 => LINKS,
+    /// Name links that are more than X times worse than a healthy link of their class [default: follows the links' spread]
+    #[arg(long, value_name = "X", value_parser = values::factor, allow_negative_numbers = true)]
+    slow_factor: Option<f64> => LINKS,
+    /// The hosts of each switch or rack: Slurm's topology.conf, `kubectl get nodes -L LABEL`, or lines of `NAME: HOSTS`
+    #[arg(long, value_name = "FILE")]
+    groups: Option<PathBuf> => LINKS,
+    /// One such group, as in leaf1=n[01-16]; may be repeated
+    #[arg(long, value_name = "NAME=HOSTS", conflicts_with = "groups")]
+    group: Vec<String> => LINKS,
+    /// Random pairings over which the bisection bandwidth is measured
+    #[arg(long, value_name = "N", default_value = "8", value_parser = values::count(0..=10_000), allow_negative_numbers = true)]
+    pairings: u32 => LINKS,
     /// mnist, resnet50, or a file with each layer's number of parameters, first layer first
     #[arg(long, value_name = "NAME|FILE", default_value = "resnet50")]
     model: PathBuf => TRAINING,

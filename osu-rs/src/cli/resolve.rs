@@ -111,11 +111,15 @@ pub fn options(given: Arguments, spec: &Spec, idle: Vec<String>) -> Result<Optio
             rounds: given.rounds,
             pair_time: given.pair_time,
             slow_factor: given.slow_factor,
+            group_file: given.groups,
+            groups: given.group,
+            pairings: given.pairings,
         },
         suite: options::Suite {
             chosen,
             skip: given.skip,
             link_map: given.link_map,
+            budget: given.budget,
         },
         idle,
     })

@@ -144,12 +144,17 @@ pub struct Training {
     pub cycle_time: Duration,
 }
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone)]
 pub struct Links {
     pub nodes: bool,
     pub rounds: Option<u32>,
     pub pair_time: Duration,
-    pub slow_factor: f64,
+    /// Without it, the threshold follows the links' spread.
+    pub slow_factor: Option<f64>,
+    pub group_file: Option<PathBuf>,
+    /// Each as `NAME=HOSTS`.
+    pub groups: Vec<String>,
+    pub pairings: u32,
 }
 
 #[derive(Debug, Clone)]
@@ -158,6 +163,7 @@ pub struct Suite {
     pub chosen: Vec<String>,
     pub skip: Vec<String>,
     pub link_map: bool,
+    pub budget: Option<Duration>,
 }
 
 impl Options {
@@ -179,6 +185,12 @@ impl Options {
         if let ModelChoice::File(path) = &self.training.model {
             inputs.push(("--model", path));
         }
+        inputs.extend(
+            self.links
+                .group_file
+                .as_deref()
+                .map(|path| ("--groups", path)),
+        );
         inputs
     }
 

@@ -70,7 +70,7 @@ fn run(options: &Options, site: &Site, control: &Control) -> Result<(), Failure>
             watchdog::watch(Duration::from_secs(timeout.as_secs()), site.comm.rank());
         }
         control.decide(|| recorder.warn(&options.idle_warnings(SPEC.entry.name)))?;
-        survey.run(recorder)
+        survey.run(recorder, None)
     })
 }
 
@@ -123,7 +123,7 @@ impl<'a> Survey<'a> {
             latency_bytes: sizes[0] as u64,
             bandwidth_bytes: sizes[1] as u64,
             pair_seconds: options.links.pair_time.as_secs_f64(),
-            slow_factor: options.links.slow_factor,
+            slow_factor: options.links.slow_factor.unwrap_or(2.0),
         };
         let probe = Probe::new(site.comm, sizes, options, control)?;
         Ok(Self {
@@ -137,7 +137,12 @@ impl<'a> Survey<'a> {
         })
     }
 
-    pub fn run(&mut self, recorder: &mut Recorder) -> Result<(), Failure> {
+    /// With an `allowance`, which must be the same on all ranks, it takes about that long at most.
+    pub fn run(
+        &mut self,
+        recorder: &mut Recorder,
+        allowance: Option<Duration>,
+    ) -> Result<(), Failure> {
         self.control
             .decide(|| recorder.output().link_map(&self.map, self.schedule.pairs()))?;
         let start = Instant::now();
@@ -145,6 +150,7 @@ impl<'a> Survey<'a> {
         let time = start
             .elapsed()
             .max(self.options.links.pair_time * FEWEST_SECOND_LOOKS);
+        let time = allowance.map_or(time, |all| time.min(all.saturating_sub(start.elapsed())));
         let places = Places::new(&recorder.run);
         progress::allow_slack(JUDGING.mul_f64(self.schedule.pairs() as f64));
         let verdict = self.judge(&places, &mut links, time, recorder);

@@ -60,7 +60,7 @@ fn run(options: &Options, site: &Site, control: &Control) -> Result<(), Failure>
         // Last, because its waiting slows Open MPI's small messages down for good.
         match survey.take().filter(|_| !rounds.is_over()) {
             Some(mut survey) if matches!(result, Ok(()) | Err(Failure::Validation(_))) => {
-                survey.run(recorder).and(result)
+                survey.run(recorder, None).and(result)
             }
             _ => result,
         }
