@@ -104,6 +104,7 @@ fn buffer_options_reach_requests_and_windows() {
         assert_eq!(sent, [1; 3], "{arguments}");
     }
     let job = osu("ialltoallv -m 8:8 -i 4 -x 0 --cold-cache")
+        .with_small_cache()
         .logged()
         .ok();
     let places: HashSet<_> = job

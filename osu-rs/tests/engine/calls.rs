@@ -94,7 +94,8 @@ fn the_timed_loop_holds_only_the_operation_and_the_clock() {
         ("bw -W 2", "Isend:8 Isend:8 Waitall:2 Wtime Recv:1 "),
         ("allreduce", "Wtime Allreduce:8 Wtime Barrier "),
     ] {
-        let job = osu(&format!("{arguments} -m 8:8 -i 51 -x 0")).logged().ok();
+        let job = osu(&format!("{arguments} -m 8:8 -i 51 -x 0"));
+        let job = job.with_small_cache().logged().ok();
         let log: String = job.log(0).iter().map(|call| format!("{call} ")).collect();
         assert!(
             log.contains("malloc"),

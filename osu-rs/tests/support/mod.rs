@@ -134,6 +134,17 @@ impl Job {
             .env(name, value)
     }
 
+    /// Tells the ranks of a last-level cache of 256 KiB. `--cold-cache` warms up over a lap of twice
+    /// that, which with a real cache is tens of thousands of iterations.
+    pub fn with_small_cache(self) -> Self {
+        let processors = std::fs::read_to_string("/sys/devices/system/cpu/online").unwrap();
+        let last = processors.trim().rsplit(['-', ',']).next().unwrap();
+        let cores = last.parse::<u32>().unwrap() + 1;
+        let machine = format!("l3:1(size={}) core:{cores} pu:1", 256 << 10);
+        self.env("HWLOC_THISSYSTEM", "1")
+            .env("HWLOC_SYNTHETIC", &machine)
+    }
+
     /// Logs every rank's calls, for [`Finished::calls`].
     pub fn logged(self) -> Self {
         self.spy("SPY_LOG", ".")
