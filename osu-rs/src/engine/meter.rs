@@ -43,6 +43,8 @@ pub enum Method {
 #[derive(Default)]
 pub struct Outcome {
     pub iterations: u64,
+    /// How long they took on this rank.
+    pub elapsed: Duration,
     /// 0 if this rank takes no times.
     pub own_mean_us: f64,
     /// With [`Method::SamplesAndSlowest`], on rank 0: the mean of those ranks' times.
@@ -161,6 +163,7 @@ impl Meter<'_> {
         });
         Outcome {
             iterations: done,
+            elapsed,
             own_mean_us,
             slowest_mean_us: slowest.map(|total| total / done as f64),
             row,

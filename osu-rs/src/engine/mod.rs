@@ -18,7 +18,7 @@ mod trace;
 mod validation;
 
 pub use counts::Counts;
-pub use distribution::EXACT_SAMPLES;
+pub use distribution::{EXACT_SAMPLES, FEWEST_FOR_INTERVAL};
 pub use events::Events;
 pub use figure::Figure;
 pub use kernel::{Kernel, Loops, Stretch, Timing};

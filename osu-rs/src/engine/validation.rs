@@ -26,13 +26,17 @@ impl Check {
         control: &Control,
         rounds: &Rounds,
         watch: &mut Watch,
+        mut now_and_then: impl FnMut(),
     ) -> Option<Vec<(u64, u32, Mismatch)>> {
         let between_looks = (BYTES_BETWEEN_LOOKS / self.round_bytes.max(4096)).max(1) as u64;
         let mut first_wrong = None;
         // A rank that has seen a wrong byte goes on, or the others would wait for it.
         for round in 0..self.iterations * self.rounds_each {
-            if round % between_looks == 0 && rounds.is_interrupted(control) {
-                break;
+            if round % between_looks == 0 {
+                now_and_then();
+                if rounds.is_interrupted(control) {
+                    break;
+                }
             }
             let wrong = self.kernel.validate(round, self.unchecked).err();
             first_wrong = first_wrong.or(wrong.map(|wrong| (round / self.rounds_each, wrong)));

@@ -27,7 +27,14 @@ pub fn benchmark(
     let plan = Plan::new(benchmark, options, site, control)?;
     let mut counts = Counts::new(control.all_succeed(Events::open(&plan.options.sampling.events))?);
     in_rounds(&plan.options, site, control, |recorder, rounds| {
-        sweep::run(&plan, &mut counts, control, rounds, recorder)
+        sweep::run(
+            &plan,
+            &mut counts,
+            control,
+            rounds,
+            &mut sweep::EveryRow,
+            recorder,
+        )
     })
 }
 

@@ -1,9 +1,9 @@
 //! Takes a plan through its tables and sizes, and hands the engine's rows to the recorder.
 
 use std::collections::HashMap;
+use std::time::{Duration, Instant};
 
 use osu_host::diagnosis;
-use osu_host::network::Watch;
 use osu_model::metric;
 use osu_model::phase::Phase;
 use osu_model::record::Table;
@@ -11,11 +11,54 @@ use osu_model::record::Table;
 use super::Recorder;
 use crate::benchmarks::{Case, Sizes};
 use crate::data::Datatype;
-use crate::engine::{Buffers, Check, Counts, Meter, Method, Stock, marks};
+use crate::engine::{Buffers, Check, Counts, Meter, Method, Schedule, Stock, marks};
 use crate::failure::Failure;
 use crate::output::Details;
 use crate::plan::{Plan, Sweep};
 use crate::ranks::{Control, Rounds};
+
+/// Chooses the rows that are measured, and hears how they went. All ranks call it together.
+pub trait Guide {
+    /// The next row of the plan's sweep with this `number`, among its sizes from the index `first`.
+    fn next(&mut self, plan: &Plan, number: usize, first: usize, _: &Recorder) -> Option<Step>;
+
+    /// Called now and then during the pass of `-c`.
+    fn checking(&mut self) {}
+
+    fn measured(&mut self, _: Spent, _: &Recorder) {}
+}
+
+/// A row to measure.
+pub struct Step {
+    /// Among its sweep's sizes.
+    pub index: usize,
+    pub schedule: Schedule,
+    /// The largest size that is likely to follow, for which the buffers are made.
+    pub largest: usize,
+}
+
+/// What a row took on this rank.
+#[derive(Debug, Clone, Copy)]
+pub struct Spent {
+    pub in_all: Duration,
+    /// Of its last timed loop.
+    pub timed: Duration,
+    pub iterations: u64,
+}
+
+/// Leaves the plan as it is.
+pub struct EveryRow;
+
+impl Guide for EveryRow {
+    fn next(&mut self, plan: &Plan, number: usize, first: usize, _: &Recorder) -> Option<Step> {
+        let Sweep { sizes, window, .. } = &plan.sweeps[number];
+        Some(Step {
+            index: first,
+            schedule: plan.schedule(*sizes.get(first)?, *window),
+            largest: *sizes.last()?,
+        })
+    }
+}
 
 /// Runs every sweep of the plan once, unless the `rounds` end first. All ranks call this together,
 /// and get the same result.
@@ -24,6 +67,7 @@ pub fn run(
     counts: &mut Counts,
     control: &Control,
     rounds: &Rounds,
+    guide: &mut dyn Guide,
     recorder: &mut Recorder,
 ) -> Result<(), Failure> {
     control.decide(|| {
@@ -36,10 +80,10 @@ pub fn run(
         rounds,
         stock: Stock::new(plan.policy, plan.site.comm.rank()),
         counts,
+        guide,
         iterations: HashMap::new(),
     };
-    let mut sweeps = plan.sweeps.iter().take_while(|_| !rounds.is_over());
-    sweeps.try_for_each(|sweep| sweeper.sweep(sweep, recorder))
+    (0..plan.sweeps.len()).try_for_each(|number| sweeper.sweep(number, recorder))
 }
 
 struct Sweeper<'a> {
@@ -48,13 +92,40 @@ struct Sweeper<'a> {
     rounds: &'a Rounds,
     stock: Stock,
     counts: &'a mut Counts,
+    guide: &'a mut dyn Guide,
     /// The iterations that the first pass ran, which later passes repeat so as to be comparable.
     /// By datatype, window and size.
     iterations: HashMap<(Datatype, usize, usize), u64>,
 }
 
 impl Sweeper<'_> {
-    fn sweep(&mut self, sweep: &Sweep, recorder: &mut Recorder) -> Result<(), Failure> {
+    /// A sweep of which the guide wants no row has no table.
+    fn sweep(&mut self, number: usize, recorder: &mut Recorder) -> Result<(), Failure> {
+        let (plan, sweep) = (self.plan, &self.plan.sweeps[number]);
+        let (mut first, mut stocked) = (0, None);
+        while !self.rounds.is_over()
+            && let Some(step) = self.guide.next(plan, number, first, recorder)
+        {
+            if first == 0 {
+                self.open_table(sweep, recorder)?;
+            }
+            let size = sweep.sizes[step.index];
+            if stocked < Some(size) {
+                let largest = plan.case(sweep, step.largest);
+                let layout = plan.setup.workload.layout(&largest);
+                self.stock.begin(largest.contents, sweep.datatype, layout);
+                stocked = Some(step.largest);
+            }
+            self.size(sweep, size, step.schedule, recorder)?;
+            first = step.index + 1;
+        }
+        if first > 0 {
+            marks::enter(Phase::Setup, None, None);
+        }
+        Ok(())
+    }
+
+    fn open_table(&self, sweep: &Sweep, recorder: &mut Recorder) -> Result<(), Failure> {
         let Self { plan, rounds, .. } = *self;
         self.control.decide(|| {
             let table = Table {
@@ -66,20 +137,19 @@ impl Sweeper<'_> {
                 ..Table::default()
             };
             recorder.table(table, plan.sheet(sweep), plan.setup.observed.clone())
-        })?;
-        let largest = plan.largest_case(sweep);
-        let layout = plan.setup.workload.layout(&largest);
-        self.stock.begin(largest.contents, sweep.datatype, layout);
-        let mut sizes = sweep.sizes.iter().take_while(|_| !rounds.is_over());
-        sizes.try_for_each(|&size| self.size(sweep, size, recorder))?;
-        marks::enter(Phase::Setup, None, None);
-        Ok(())
+        })
     }
 
-    fn size(&mut self, sweep: &Sweep, size: usize, recorder: &mut Recorder) -> Result<(), Failure> {
+    fn size(
+        &mut self,
+        sweep: &Sweep,
+        size: usize,
+        mut schedule: Schedule,
+        recorder: &mut Recorder,
+    ) -> Result<(), Failure> {
+        let start = Instant::now();
         let (plan, control, rounds) = (self.plan, self.control, self.rounds);
         let (workload, case) = (&plan.setup.workload, plan.case(sweep, size));
-        let mut schedule = plan.schedule(size, sweep.window);
         let key = (sweep.datatype, sweep.window, size);
         if let Some(&iterations) = self.iterations.get(&key) {
             (schedule.iterations, schedule.goal) = (iterations, None);
@@ -109,11 +179,11 @@ impl Sweeper<'_> {
                 .unwrap_or_default(),
         };
         let iterations = schedule.warmup + outcome.iterations;
-        let wrong = self.validate(&case, iterations, &mut recorder.wires.watch);
+        let wrong = self.validate(&case, iterations, recorder);
         let carriage = recorder.wires.read(control, workload.receivers(&case));
 
         let was_cut_short = rounds.is_interrupted(control);
-        control.decide(|| {
+        let result = control.decide(|| {
             let earliest = wrong.iter().flatten().next().cloned();
             if was_cut_short && earliest.is_none() {
                 return Ok(());
@@ -148,11 +218,23 @@ impl Sweeper<'_> {
                 },
             )?;
             earliest.map_or(Ok(()), |wrong| Err(Failure::Validation(wrong)))
-        })
+        });
+        let spent = Spent {
+            in_all: start.elapsed(),
+            timed: outcome.elapsed,
+            iterations: outcome.iterations,
+        };
+        self.guide.measured(spent, recorder);
+        result
     }
 
     /// With `-c`, on rank 0: each rank's first wrong byte in words, earliest first.
-    fn validate(&self, case: &Case, iterations: u64, watch: &mut Watch) -> Option<Vec<String>> {
+    fn validate(
+        &mut self,
+        case: &Case,
+        iterations: u64,
+        recorder: &mut Recorder,
+    ) -> Option<Vec<String>> {
         let (unchecked, workload) = (self.plan.options.validation?, &self.plan.setup.workload);
         let (case, rounds_each) = workload.validation(case);
         let buffers = Buffers::apart(workload.layout(&case), self.plan.policy.pages);
@@ -169,12 +251,8 @@ impl Sweeper<'_> {
                 "validation failed on rank {rank} at size {size} ({datatype}): {wrong}, in checked iteration {iteration}"
             )
         };
-        Some(
-            check
-                .run(self.control, self.rounds, watch)?
-                .into_iter()
-                .map(describe)
-                .collect(),
-        )
+        let watch = &mut recorder.wires.watch;
+        let found = check.run(self.control, self.rounds, watch, || self.guide.checking())?;
+        Some(found.into_iter().map(describe).collect())
     }
 }

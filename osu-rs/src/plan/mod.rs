@@ -12,7 +12,8 @@ use std::collections::BTreeMap;
 
 use osu_model::cause::Cause;
 use osu_model::record::Warning;
-pub use pace::{SUITE_MAX_TIME, SUITE_PRECISION};
+pub use pace::{SUITE_MAX_TIME, SUITE_PRECISION, warmup};
+pub use sizes::likely_sizes;
 
 use crate::benchmarks::{Benchmark, Case, Setup, Site, Spec};
 use crate::data::{Datatype, Derived, Init};

@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use super::Plan;
+use crate::benchmarks::Spec;
 use crate::engine::{Goal, Schedule};
+use crate::options::Pace;
 
 const DEFAULT_MAX_TIME: Duration = Duration::from_secs(5);
 /// With `--samples`, the most for one size over all ranks: a line of about 200 MB.
@@ -23,14 +25,20 @@ const SOAK_ROWS: u32 = 20_000;
 /// Ranks look for a signal between batches, and a launcher's SIGKILL can follow it in a second.
 const SOAK_BATCH: Duration = Duration::from_millis(50);
 
+/// The iterations before a size's timed ones.
+pub fn warmup(spec: &Spec, pace: &Pace, size: usize, window: usize) -> u64 {
+    let (_, mut warmup) = spec.class.counts(size);
+    if pace.in_suite {
+        warmup = (SUITE_WARMUP_BYTES / size.saturating_mul(window).max(1)).clamp(1, warmup as usize)
+            as u32;
+    }
+    pace.warmup.unwrap_or(warmup).into()
+}
+
 impl Plan<'_> {
     pub fn schedule(&self, size: usize, window: usize) -> Schedule {
         let pace = &self.options.pace;
-        let (iterations, mut warmup) = self.spec.class.counts(size);
-        if pace.in_suite {
-            warmup = (SUITE_WARMUP_BYTES / size.saturating_mul(window).max(1))
-                .clamp(1, warmup as usize) as u32;
-        }
+        let (iterations, _) = self.spec.class.counts(size);
         let goal = self.goal();
         let default = match goal {
             None => iterations.into(),
@@ -38,7 +46,7 @@ impl Plan<'_> {
             Some(_) => u64::MAX,
         };
         Schedule {
-            warmup: pace.warmup.unwrap_or(warmup).into(),
+            warmup: warmup(&self.spec, pace, size, window),
             iterations: pace.iterations.map_or(default, u64::from),
             goal,
             longest_batch: pace.duration.map(|_| SOAK_BATCH),

@@ -3,11 +3,30 @@
 use osu_model::{cause, words};
 
 use super::{Plan, Sweep};
-use crate::benchmarks::Sizes;
-use crate::options::Flags;
+use crate::benchmarks::{Sizes, Spec};
+use crate::options::{Flags, Options};
 use crate::sys::{MAX_COUNT, has_call};
 
 const LOWEST_MEM_LIMIT: usize = 1 << 20;
+
+/// The ends of `-m`, and the sizes that double from one to the other.
+pub(super) fn asked_sizes(
+    spec: &Spec,
+    options: &Options,
+) -> ([usize; 2], impl Iterator<Item = usize> + use<>) {
+    let [min, max] = options.sweep.sizes;
+    let [min, max] = [min.unwrap_or(1), max.unwrap_or(spec.class.max_size)];
+    let doubling = std::iter::successors(Some(min.max(1)), |size| Some(size * 2));
+    ([min, max], doubling.take_while(move |size| *size <= max))
+}
+
+/// A table's sizes, as far as they can be told before the benchmark is set up.
+pub fn likely_sizes(spec: &Spec, options: &Options) -> Vec<usize> {
+    match spec.sizes {
+        Sizes::Doubling | Sizes::FromZero => asked_sizes(spec, options).1.collect(),
+        Sizes::Absent | Sizes::OneElement | Sizes::Own => vec![0],
+    }
+}
 
 impl Plan<'_> {
     pub(super) fn sizes(&mut self, sweep: &Sweep) -> Result<Vec<usize>, String> {
@@ -71,16 +90,8 @@ impl Plan<'_> {
         }
     }
 
-    /// The ends of `-m`, and the sizes that double from one to the other.
-    pub(super) fn asked_sizes(&self) -> ([usize; 2], impl Iterator<Item = usize> + use<>) {
-        let [min, max] = self.options.sweep.sizes;
-        let [min, max] = [min.unwrap_or(1), max.unwrap_or(self.spec.class.max_size)];
-        let doubling = std::iter::successors(Some(min.max(1)), |size| Some(size * 2));
-        ([min, max], doubling.take_while(move |size| *size <= max))
-    }
-
     fn doubling(&mut self, sweep: &Sweep) -> Result<Vec<usize>, String> {
-        let ([min, max], doubling) = self.asked_sizes();
+        let ([min, max], doubling) = asked_sizes(&self.spec, &self.options);
         let starts_at_zero = self.spec.sizes == Sizes::FromZero;
         if min > max {
             return Err(match self.options.sweep.sizes {

@@ -2,6 +2,7 @@
 
 use osu_model::cause;
 
+use super::sizes::asked_sizes;
 use super::{Plan, Sweep};
 use crate::data::{Datatype, Init};
 use crate::options::{Flags, VARIED_WINDOWS};
@@ -42,7 +43,10 @@ impl Plan<'_> {
     /// Without `-T`, sizes too small for the benchmark's own type are taken as bytes, as OMB 7.4
     /// takes all of them.
     fn datatypes(&self) -> Vec<Datatype> {
-        let (own, largest) = (self.spec.datatype, self.asked_sizes().1.last());
+        let (own, largest) = (
+            self.spec.datatype,
+            asked_sizes(&self.spec, &self.options).1.last(),
+        );
         match &self.options.sweep.datatypes[..] {
             [] if largest.is_some_and(|size| size < own.bytes()) => vec![Datatype::Char],
             [] => vec![own],

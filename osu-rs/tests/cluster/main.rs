@@ -1,5 +1,6 @@
 //! The suite, soak runs, the link map, the training step and GPU buffers, on real MPI.
 
+mod budget;
 mod gpu;
 mod link_map;
 mod soak;

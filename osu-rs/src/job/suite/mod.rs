@@ -1,9 +1,24 @@
 //! `osu suite`: every benchmark that fits the job, in one launch.
 
+mod agenda;
+mod budget;
+mod bulletin;
+mod forecast;
+mod grade;
+mod omissions;
+mod outline;
+mod priority;
 mod selection;
+mod sounding;
+mod timekeeper;
+mod wording;
 
-use osu_model::catalog;
-use osu_model::record::{Line, Skipped};
+use budget::Budget;
+use forecast::Network;
+use omissions::Omissions;
+use osu_model::{catalog, words};
+use outline::{Extent, Outline};
+use timekeeper::Timekeeper;
 
 use super::link_map::Survey;
 use super::subject::Measurement;
@@ -33,6 +48,9 @@ const SPEC: Spec = Spec {
     ..Spec::latency(catalog::SUITE)
 };
 
+/// Of the time that a budget has left, the link map may use this much even if benchmarks need it.
+const LINK_MAP_SHARE: f64 = 0.5;
+
 fn defaults() -> String {
     format!(
         "Defaults: each benchmark's own sizes, with --precision {SUITE_PRECISION} --max-time {}.",
@@ -41,108 +59,168 @@ fn defaults() -> String {
 }
 
 fn run(options: &Options, site: &Site, control: &Control) -> Result<(), Failure> {
-    let members = selection::chosen(&options.suite).map_err(Failure::Usage)?;
+    let mut members = selection::chosen(&options.suite).map_err(Failure::Usage)?;
     SPEC.fit_ranks(site.comm.size())?;
+    let budget = (options.suite.budget).map(|whole| Budget::open(whole, options, site, control));
+    if budget.is_some() {
+        members.sort_by_key(|benchmark| priority::turn(benchmark.spec().entry));
+    }
+    let extent = Extent {
+        ranks: site.comm.size(),
+        hosts: site.hosts.count(),
+    };
     let mut suite = Suite {
         options,
         site,
         control,
+        extent,
+        budget,
         members,
-        skipped: Vec::new(),
+        timekeeper: Timekeeper::new(options, control, extent, budget),
+        omissions: Omissions::default(),
     };
     let survey = options
         .suite
         .link_map
         .then(|| Survey::new(options, [None; 2], site, control));
     let mut survey = survey.transpose()?;
-    measuring::in_rounds(options, site, control, |recorder, rounds| {
-        let result = suite.round(recorder, rounds);
-        // Last, because its waiting slows Open MPI's small messages down for good.
-        match survey.take().filter(|_| !rounds.is_over()) {
-            Some(mut survey) if matches!(result, Ok(()) | Err(Failure::Validation(_))) => {
-                survey.run(recorder, None).and(result)
-            }
-            _ => result,
+    let result = measuring::in_rounds(options, site, control, |recorder, rounds| {
+        let can_measure = suite.look_ahead(rounds);
+        let mut result = Ok(());
+        if let Some(mut survey) = survey.take_if(|_| budget.is_some() && can_measure) {
+            result = survey.run(recorder, suite.timekeeper.allowance(LINK_MAP_SHARE));
         }
-    })
+        result = go_on(result, || suite.round(recorder, rounds));
+        match survey.take().filter(|_| !rounds.is_over()) {
+            Some(mut survey) => go_on(result, || survey.run(recorder, None)),
+            None => result,
+        }
+    });
+    let has_run =
+        !suite.members.is_empty() && matches!(result, Ok(()) | Err(Failure::Validation(_)));
+    if let Some(budget) = budget.filter(|_| has_run && control.is_root() && !options.output.quiet) {
+        budget.account();
+    }
+    result
+}
+
+/// A wrong byte fails the job only at the end, so that one round finds all that is broken. The
+/// first is the one that is reported, unless something worse follows.
+fn go_on(
+    so_far: Result<(), Failure>,
+    next: impl FnOnce() -> Result<(), Failure>,
+) -> Result<(), Failure> {
+    match so_far {
+        Ok(()) => next(),
+        Err(Failure::Validation(_)) => match next() {
+            Ok(()) | Err(Failure::Validation(_)) => so_far,
+            worse => worse,
+        },
+        Err(_) => so_far,
+    }
 }
 
 struct Suite<'a> {
     options: &'a Options,
     site: &'a Site,
     control: &'a Control,
+    extent: Extent,
+    budget: Option<Budget>,
     /// After the first round, those that ran in it.
     members: Vec<&'static dyn Benchmark>,
-    /// Each reason, and the benchmarks that it keeps out.
-    skipped: Vec<(Failure, Vec<&'static str>)>,
+    timekeeper: Timekeeper<'a>,
+    omissions: Omissions,
 }
 
 impl Suite<'_> {
-    /// A wrong byte fails the job only at the end, so that one round finds all that is broken.
-    fn round(&mut self, recorder: &mut Recorder, rounds: &Rounds) -> Result<(), Failure> {
+    /// Tells the timekeeper what the round holds. Gives whether there is anything to measure, and
+    /// any time for it.
+    fn look_ahead(&mut self, rounds: &Rounds) -> bool {
         let (site, control) = (self.site, self.control);
-        let mut invalid = Ok(());
-        let members = std::mem::take(&mut self.members);
-        for benchmark in members.into_iter().take_while(|_| !rounds.is_over()) {
-            // Planned only now: a plan may make communicators, which slow Open MPI down for good.
+        let outline = |benchmark: &&dyn Benchmark| {
             let spec = benchmark.spec();
-            let planned =
-                selection::admit(spec, &self.options.suite, site.comm.size()).and_then(|()| {
-                    Plan::new(
-                        benchmark,
-                        self.options.for_member(spec.flags),
-                        site,
-                        control,
-                    )
-                });
-            let plan = match planned {
-                Ok(planned) => planned,
-                Err(reason) if rounds.is_first() => {
-                    self.skip(spec.entry.name, reason, recorder)?;
-                    continue;
-                }
-                Err(failure) => return Err(failure),
-            };
-            self.members.push(benchmark);
-            let mut counts = Counts::new(Events::default());
-            match sweep::run(&plan, &mut counts, control, rounds, recorder) {
-                Err(wrong @ Failure::Validation(_)) => {
-                    invalid = invalid.and(Err(wrong.with_context(spec.entry.name)));
-                }
-                other => other?,
-            }
-        }
-        if rounds.is_first() {
-            control.decide(|| self.sum_up(recorder))?;
-        }
-        invalid
+            let options = self.options.for_member(spec.flags);
+            let is_likely = selection::is_likely(*benchmark, &options, site, control);
+            let outline = is_likely.then(|| Outline::foreseen(&spec, &options, self.extent));
+            outline.filter(|outline| !outline.rows.is_empty())
+        };
+        let outlines = Vec::from_iter(self.members.iter().filter_map(outline));
+        let has_time = |budget: Budget| control.decide(|| budget.left() > 0.0);
+        let can_measure = !outlines.is_empty() && self.budget.is_none_or(has_time);
+        let network = match self.budget {
+            Some(_) if can_measure => sounding::sound(site, control),
+            _ => Network::FAST,
+        };
+        (self.timekeeper).begin_round(rounds.current(), network, outlines);
+        can_measure
     }
 
-    fn skip(
-        &mut self,
-        name: &'static str,
-        reason: Failure,
-        recorder: &Recorder,
-    ) -> Result<(), Failure> {
-        let line = Line::Skipped(Skipped {
-            benchmark: name.into(),
-            reason: reason.to_string(),
-        });
-        match self.skipped.iter_mut().find(|(known, _)| *known == reason) {
-            Some((_, names)) => names.push(name),
-            None => self.skipped.push((reason, vec![name])),
+    fn round(&mut self, recorder: &mut Recorder, rounds: &Rounds) -> Result<(), Failure> {
+        let mut result = Ok(());
+        let members = std::mem::take(&mut self.members);
+        for benchmark in members.into_iter().take_while(|_| !rounds.is_over()) {
+            result = go_on(result, || self.member(benchmark, recorder, rounds));
         }
-        self.control.decide(|| recorder.output().write(&line))
+        match rounds.is_first() {
+            true => go_on(result, || self.control.decide(|| self.sum_up(recorder))),
+            false => result,
+        }
+    }
+
+    fn member(
+        &mut self,
+        benchmark: &'static dyn Benchmark,
+        recorder: &mut Recorder,
+        rounds: &Rounds,
+    ) -> Result<(), Failure> {
+        let (site, control, spec) = (self.site, self.control, benchmark.spec());
+        let name = spec.entry.name;
+        if !self.timekeeper.turn_to(name) {
+            return control.decide(|| self.omissions.for_time(name, recorder));
+        }
+        // Planned only now: a plan may make communicators, which slow Open MPI down for good.
+        let options = self.options.for_member(spec.flags);
+        let planned = selection::admit(spec, &self.options.suite, site.comm.size())
+            .and_then(|()| Plan::new(benchmark, options, site, control));
+        let plan = match planned {
+            Ok(plan) => plan,
+            Err(reason) if rounds.is_first() => {
+                return control.decide(|| self.omissions.add(name, reason, recorder));
+            }
+            Err(failure) => return Err(failure),
+        };
+        self.timekeeper.follow(&plan);
+        let (mut counts, guide) = (Counts::new(Events::default()), &mut self.timekeeper);
+        let result = match sweep::run(&plan, &mut counts, control, rounds, guide, recorder) {
+            Err(wrong @ Failure::Validation(_)) => Err(wrong.with_context(name)),
+            other => Ok(other?),
+        };
+        let Some(left_out) = self.timekeeper.finish() else {
+            return control.decide(|| self.omissions.for_time(name, recorder));
+        };
+        self.members.push(benchmark);
+        if !left_out.is_empty() {
+            control.decide(|| self.omissions.sizes(&plan, &left_out, recorder))?;
+        }
+        result
     }
 
     fn sum_up(&self, recorder: &Recorder) -> Result<(), Failure> {
-        let commonest = self.skipped.iter().max_by_key(|(_, names)| names.len());
-        if let Some((reason, names)) = commonest.filter(|_| self.members.is_empty()) {
-            return Err(reason.with_context(&format!("the suite has nothing to run; {}", names[0])));
+        if self.members.is_empty() {
+            if let Some(budget) = self.budget.filter(|_| self.omissions.lacked_time) {
+                return Err(budget.is_too_small());
+            }
+            if let Some((reason, name)) = self.omissions.commonest() {
+                return Err(reason.with_context(&format!("the suite has nothing to run; {name}")));
+            }
         }
         let output = recorder.output();
-        for (reason, names) in &self.skipped {
-            output.remark(&format!("skipped {}: {reason}", names.join(", ")));
+        self.omissions.tell(&output);
+        if self.timekeeper.hurried_rows > 0 {
+            output.remark(&format!(
+                "--budget ended {} before the precision or the time limit was reached",
+                words::count(self.timekeeper.hurried_rows, "row")
+            ));
         }
         let asked = self.options.pace.precision.unwrap_or(SUITE_PRECISION);
         let precise = recorder

@@ -2,9 +2,10 @@
 
 use osu_model::catalog::{self, Entry, Family};
 
-use crate::benchmarks::{self, Benchmark, Spec};
+use crate::benchmarks::{self, Benchmark, Site, Spec};
 use crate::failure::Failure;
-use crate::options::Suite;
+use crate::options::{Options, Suite};
+use crate::ranks::Control;
 
 const FAMILIES: [(&str, Family); 6] = [
     ("pt2pt", Family::PointToPoint),
@@ -52,4 +53,21 @@ pub fn admit(spec: Spec, options: &Suite, ranks: u32) -> Result<(), Failure> {
         Some(required) => format!("it needs {required}"),
         None => return Ok(()),
     }))
+}
+
+/// Whether its plan is likely to be accepted, as far as can be told without making a communicator.
+/// `options` are the benchmark's own. All ranks call this together.
+pub fn is_likely(
+    benchmark: &dyn Benchmark,
+    options: &Options,
+    site: &Site,
+    control: &Control,
+) -> bool {
+    let (spec, ranks) = (benchmark.spec(), site.comm.size());
+    admit(spec, &options.suite, ranks).is_ok()
+        && match spec.entry.family {
+            Family::PointToPoint => benchmark.set_up(options, site, control).is_ok(),
+            Family::Neighborhood => ranks >= 3,
+            _ => true,
+        }
 }

@@ -10,6 +10,8 @@
  *   SPY_DELAY="RANK PEER MICROSECONDS [MOST]" holds up sends between the two, or MOST of them;
  *                                     a PEER of -1 is every rank; with SPY_CLOCK, only that
  *                                     clock is held up, at the send and at the receive
+ *   SPY_WIRE="MICROSECONDS BYTES_A_SECOND" each call that carries data moves all the program's
+ *                                     clocks on, as a network of that latency and rate would
  *   SPY_ROOT_ALONE=1                  SPY_CLOCK moves only on a collective's root
  *   SPY_NO_LOCKS=1                    no file system has locks
  *   SPY_HOLLOW=1                      measured calls return at once, without MPI */
@@ -92,7 +94,7 @@ static void strike(const char *name, long earlier)
     else if (!strcmp(action, "nap"))
         sleep(3);
     else if (!strcmp(action, "hour"))
-        skipped_seconds += 3600;
+        skipped_nanoseconds += 3600 * 1000000000L;
     else
         raise(strcmp(action, "stop") ? SIGKILL : SIGSTOP);
 }
@@ -115,6 +117,14 @@ static void delay(const struct call *call)
         fake_microseconds += microseconds;
     else
         usleep(microseconds);
+}
+
+void cross_wire(long bytes)
+{
+    double microseconds, rate;
+    const char *wire = getenv("SPY_WIRE");
+    if (wire && sscanf(wire, "%lf %lf", &microseconds, &rate) == 2)
+        skipped_nanoseconds += (long)(microseconds * 1e3 + bytes / rate * 1e9);
 }
 
 static unsigned char *byte_to_damage(const struct call *call)
@@ -171,6 +181,8 @@ int enter(const struct call *call)
         move_clock(call->name, earlier);
     strike(call->name, earlier);
     delay(call);
+    if (call->sent || call->received)
+        cross_wire(call->bytes);
     return !injected_error && !getenv("SPY_HOLLOW");
 }
 
@@ -240,7 +252,7 @@ double MPI_Wtime(void)
 {
     note("Wtime 0 0 0 0 0 0\n");
     move_clock("Wtime", 0);
-    return getenv("SPY_CLOCK") ? fake_microseconds / 1e6 : PMPI_Wtime() + skipped_seconds;
+    return getenv("SPY_CLOCK") ? fake_microseconds / 1e6 : PMPI_Wtime() + skipped_nanoseconds / 1e9;
 }
 
 /* Allocations outside the measured calls go in the log too. */

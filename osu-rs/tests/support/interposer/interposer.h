@@ -37,4 +37,7 @@ void note_books(const char *name, long bytes);
 long bytes_of(MPI_Count count, MPI_Datatype type);
 
 /* How far the system clocks are ahead, for the program but not for its libraries. */
-extern _Atomic long skipped_seconds;
+extern _Atomic long skipped_nanoseconds;
+
+/* With SPY_WIRE, moves those clocks on by the time that a message takes. */
+void cross_wire(long bytes);

@@ -1,6 +1,10 @@
 /* Point-to-point calls and their completion. */
 #include "interposer.h"
 
+/* The barrier in which a link map's ranks sleep is made of messages with tags from this one up.
+ * Each barrier counts as one call, an Ibarrier with this tag. */
+enum { FIRST_STEP_TAG = 32001 };
+
 int MPI_Send(const void *buffer, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm)
 {
     struct call call = {"Send", bytes_of(count, type), to, tag, .sent = buffer};
@@ -14,9 +18,19 @@ int MPI_Recv(void *buffer, int count, MPI_Datatype type, int from, int tag, MPI_
     return leave(&call, enter(&call) ? PMPI_Recv(buffer, count, type, from, tag, comm, status) : 0);
 }
 
+int MPI_Sendrecv(const void *in, int count, MPI_Datatype type, int to, int tag, void *out, int room,
+                 MPI_Datatype out_type, int from, int out_tag, MPI_Comm comm, MPI_Status *status)
+{
+    note_books("Sendrecv", bytes_of(count, type));
+    cross_wire(bytes_of(count, type));
+    return PMPI_Sendrecv(in, count, type, to, tag, out, room, out_type, from, out_tag, comm, status);
+}
+
 int MPI_Isend(const void *buffer, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm,
               MPI_Request *request)
 {
+    if (tag >= FIRST_STEP_TAG)
+        return PMPI_Isend(buffer, count, type, to, tag, comm, request);
     struct call call = {"Isend", bytes_of(count, type), to, tag, .sent = buffer};
     return leave(&call, enter(&call) ? PMPI_Isend(buffer, count, type, to, tag, comm, request) : 0);
 }
@@ -24,6 +38,13 @@ int MPI_Isend(const void *buffer, int count, MPI_Datatype type, int to, int tag,
 int MPI_Irecv(void *buffer, int count, MPI_Datatype type, int from, int tag, MPI_Comm comm,
               MPI_Request *request)
 {
+    if (tag == FIRST_STEP_TAG) {
+        struct call barrier = {"Ibarrier", .tag = tag};
+        enter(&barrier);
+        leave(&barrier, 0);
+    }
+    if (tag >= FIRST_STEP_TAG)
+        return PMPI_Irecv(buffer, count, type, from, tag, comm, request);
     struct call call = {"Irecv", bytes_of(count, type), from, tag, .received = buffer};
     int code = enter(&call) ? PMPI_Irecv(buffer, count, type, from, tag, comm, request) : 0;
     return leave_pending(&call, code);

@@ -8,7 +8,7 @@
 #include <sys/resource.h>
 #include <time.h>
 
-_Atomic long skipped_seconds;
+_Atomic long skipped_nanoseconds;
 
 static int is_in_program(void *address)
 {
@@ -23,8 +23,11 @@ int clock_gettime(clockid_t clock, struct timespec *time)
     if (!real)
         real = dlsym(RTLD_NEXT, "clock_gettime");
     int status = real(clock, time);
-    if (skipped_seconds && is_in_program(__builtin_return_address(0)))
-        time->tv_sec += skipped_seconds;
+    if (skipped_nanoseconds && is_in_program(__builtin_return_address(0))) {
+        long nanoseconds = time->tv_nsec + skipped_nanoseconds;
+        time->tv_sec += nanoseconds / 1000000000;
+        time->tv_nsec = nanoseconds % 1000000000;
+    }
     return status;
 }
 
@@ -34,6 +37,6 @@ int getrusage(__rusage_who_t who, struct rusage *usage)
     if (!real)
         real = dlsym(RTLD_NEXT, "getrusage");
     int status = real(who, usage);
-    usage->ru_utime.tv_sec += skipped_seconds;
+    usage->ru_utime.tv_sec += skipped_nanoseconds / 1000000000;
     return status;
 }

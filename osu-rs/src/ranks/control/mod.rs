@@ -3,27 +3,24 @@
 //! They run on the measured communicator. Making another would leave Open MPI polling its
 //! non-blocking collectives for the rest of the job, which shows in small-message figures.
 
-use std::collections::BTreeSet;
+mod rest;
+
 use std::rc::Rc;
-use std::time::{Duration, Instant};
 
 use mpi::collective::SystemOperation;
 use mpi::datatype::PartitionMut;
-use mpi::topology::SimpleCommunicator;
-use mpi::traits::{Communicator, CommunicatorCollectives, Destination, Equivalence, Root, Source};
+use mpi::point_to_point::send_receive_into_with_tags;
+use mpi::topology::{Process, SimpleCommunicator};
+use mpi::traits::{Communicator, CommunicatorCollectives, Equivalence, Root};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::abort;
-use super::progress::{self, Awaited};
 use crate::failure::Failure;
 
 /// Samples are reduced this many at a time, which bounds the library's scratch memory and ours.
 const REDUCED_AT_ONCE: usize = 4096;
-/// A resting rank's first sleep, and its longest.
-const NAPS: [Duration; 2] = [Duration::from_micros(50), Duration::from_millis(1)];
-/// Of the note by which a resting rank tells rank 0 that it is not the one that is stuck.
-const RESTING_TAG: i32 = 32_000;
+const SHIFT_TAG: i32 = 31_999;
 
 /// Every method but `is_root` is collective.
 pub struct Control {
@@ -130,40 +127,15 @@ impl Control {
         self.most(0);
     }
 
-    /// A barrier in which ranks sleep, and so leave cores and memory to those that still measure.
-    ///
-    /// Halfway to the timeout the resting ranks report to rank 0, so that it can name the others.
-    /// Any sooner, their notes would disturb its own measurement.
-    pub fn rest(&self) {
-        progress::tick();
-        progress::set_awaited(Awaited::Round(Vec::new()));
-        let halfway = progress::timeout().map(|timeout| Instant::now() + timeout / 2);
-        let (mut request, mut nap) = (self.comm.immediate_barrier(), NAPS[0]);
-        let (anyone, mut reported) = (self.comm.any_process(), BTreeSet::new());
-        while let Err(pending) = request.test() {
-            let is_late = halfway.is_some_and(|halfway| Instant::now() > halfway);
-            if is_late && self.is_root {
-                while let Some((note, _)) = anyone.immediate_matched_probe_with_tag(RESTING_TAG) {
-                    reported.insert(note.matched_receive::<i32>().0);
-                }
-                let late = (1..self.comm.size()).filter(|rank| !reported.contains(rank));
-                progress::set_awaited(Awaited::Round(late.map(|rank| rank as u32).collect()));
-            } else if is_late && reported.insert(self.comm.rank()) {
-                let root = self.comm.process_at_rank(0);
-                root.send_with_tag(&self.comm.rank(), RESTING_TAG);
-            }
-            std::thread::sleep(nap);
-            (request, nap) = (pending, NAPS[1].min(nap * 2));
-        }
-        if halfway.is_some() {
-            // Rank 0 takes in the notes that it has not read.
-            let (count, mut unread) = (reported.len() as i32, [0]);
-            let own = if self.is_root { -count } else { count };
-            self.reduce_on_root(&[own], &mut unread, SystemOperation::sum());
-            for _ in 0..unread[0] {
-                anyone.receive_with_tag::<i32>(RESTING_TAG);
-            }
-        }
+    /// Sends to the rank `distance` further on, and receives from the one as far back.
+    pub fn shift(&self, distance: u32, outgoing: &[u8], incoming: &mut [u8]) {
+        let [to, from] = self.neighbours(distance as i32);
+        send_receive_into_with_tags(outgoing, &to, SHIFT_TAG, incoming, &from, SHIFT_TAG);
+    }
+
+    fn neighbours(&self, distance: i32) -> [Process<'_>; 2] {
+        let (rank, ranks) = (self.comm.rank(), self.comm.size());
+        [distance, -distance].map(|step| self.comm.process_at_rank((rank + step).rem_euclid(ranks)))
     }
 
     /// Replaces rank 0's `len` samples with their means over the ranks that `contribute`.
