@@ -178,11 +178,13 @@ pub static CLUSTER_CHECKS: &[Entry] = &[
     entry("suite", Cluster, "MPI Suite Test"),
     Entry { maps_links: true, ..entry("link_map", Cluster, "MPI Link Map Test") },
     entry("train_step", Cluster, "MPI Training Step Test"),
+    entry("congestion", Cluster, "MPI Congestion Test"),
 ];
 
 pub static SUITE: &Entry = &CLUSTER_CHECKS[0];
 pub static LINK_MAP: &Entry = &CLUSTER_CHECKS[1];
 pub static TRAIN_STEP: &Entry = &CLUSTER_CHECKS[2];
+pub static CONGESTION: &Entry = &CLUSTER_CHECKS[3];
 
 /// The short name in any spelling: `osu-mbw-mr`, `osu_mbw_mr` and `mbw-mr` all give `mbw_mr`.
 pub fn short_name(spelling: &str) -> String {

@@ -39,6 +39,7 @@ macro_rules! causes {
 causes! {
     Machine as MACHINE_NAMES {
         BUSY_NEIGHBOUR = "busy_neighbour", "A rank waited for a CPU that other work was using.";
+        CONGESTION = "congestion", "In a congestion test, other hosts' traffic slowed the victims, and busy CPUs alone did not.";
         CPU_QUOTA = "cpu_quota", "A CPU limit stopped the ranks, or is too low to keep them running.";
         CROWDED_THREADS = "crowded_threads", "The benchmark's threads outnumber the CPUs that they may use.";
         FOREIGN_TRAFFIC = "foreign_traffic", "A device that carried the job also carried much traffic that was not the job's.";
@@ -63,6 +64,7 @@ causes! {
         TCP_FALLBACK = "tcp_fallback", "The job used TCP beside an active RDMA port.";
         TRACED = "traced", "A rank ran under a tracer.";
         UNBOUND_RANKS = "unbound_ranks", "A rank is not bound to a core, and moved or waited because of it.";
+        UNCLEAR_IMPACT = "unclear_impact", "A congestion test could neither show congestion nor rule it out.";
         UNCONFIRMED_LINKS = "unconfirmed_links", "A link map ran out of time before it had measured every suspect link again.";
         UNKNOWN = "unknown", "The run stalled, and no counter explains why.";
         WINDOW_BYPASS = "window_bypass", "One-sided operations do not use the transport that was chosen for messages.";
@@ -95,4 +97,5 @@ pub const NETWORK: &[Cause] = &[
     IDLE_RAIL,
     MTU_MISMATCH,
     LOW_MEMLOCK,
+    CONGESTION,
 ];

@@ -47,6 +47,12 @@ metrics! {
     OVERSUBSCRIPTION = "oversubscription", Count, Lower,
         "How many times slower the links across a link map's worst bottleneck are together than alone. It is 1 if the map found none.",
         in_summary(), gauge("oversubscription", Most);
+    IMPACT_P50 = "impact_p50", Count, Lower,
+        "In a congestion test, the victims' median time under load, over that alone.",
+        main(6), in_summary(), gauge("congestion_impact_p50", Median);
+    IMPACT_P99 = "impact_p99", Count, Lower,
+        "In a congestion test, the victims' 99th percentile under load, over that alone.",
+        in_summary(), gauge("congestion_impact_p99", Median);
     STEP = "step_us", Microseconds, Lower,
         "Mean time of a training step with simulated compute.",
         main(3), in_summary(), gauge("step_seconds", Median), titled(&["Step(us)"]);
@@ -143,6 +149,53 @@ metrics! {
         "Slow links, nodes and uplinks that a link map named.";
     UNCONFIRMED_LINKS = "unconfirmed_links", Count, Lower,
         "Links that looked slow, and that a link map had no time to measure again. A map without any does not have it.";
+    IMPACT_P50_LOW = "impact_p50_low", Count, Lower,
+        "Lower end of the interval of `impact_p50`.";
+    IMPACT_P50_HIGH = "impact_p50_high", Count, Lower,
+        "Upper end of the interval of `impact_p50`.";
+    IMPACT_P99_LOW = "impact_p99_low", Count, Lower,
+        "Lower end of the interval of `impact_p99`.";
+    IMPACT_P99_HIGH = "impact_p99_high", Count, Lower,
+        "Upper end of the interval of `impact_p99`.";
+    NET_IMPACT_P50 = "net_impact_p50", Count, Lower,
+        "The part of `impact_p50` that busy CPUs do not explain: the time under load, over the longer of those alone and in the control.";
+    NET_IMPACT_P99 = "net_impact_p99", Count, Lower,
+        "The part of `impact_p99` that busy CPUs do not explain.";
+    WORST_HOST_IMPACT = "worst_host_impact_p50", Count, Lower,
+        "The highest `impact_p50` of any one victim host, in its median cycle.";
+    CONGESTED = "congested", Flag, Neither,
+        "1 if a congestion test showed that the network slows the victims.",
+        gauge("congested", Most);
+    UNAFFECTED = "unaffected", Flag, Neither,
+        "1 if it showed that the load does not slow them. Where it cannot tell, this and `congested` are both 0.";
+    ALONE_P50 = "alone_p50_us", Microseconds, Lower,
+        "Median of the victims' times while the congestors sleep.";
+    ALONE_P99 = "alone_p99_us", Microseconds, Lower,
+        "99th percentile of the victims' times while the congestors sleep.";
+    ALONE_MEAN = "alone_mean_us", Microseconds, Lower,
+        "Mean of the victims' times while the congestors sleep.";
+    CONTROL_P50 = "control_p50_us", Microseconds, Lower,
+        "Median of the victims' times while the congestors only use their CPUs.";
+    CONTROL_P99 = "control_p99_us", Microseconds, Lower,
+        "99th percentile of the victims' times while the congestors only use their CPUs.";
+    CONTROL_MEAN = "control_mean_us", Microseconds, Lower,
+        "Mean of the victims' times while the congestors only use their CPUs.";
+    LOADED_P50 = "loaded_p50_us", Microseconds, Lower,
+        "Median of the victims' times while the congestors send.";
+    LOADED_P99 = "loaded_p99_us", Microseconds, Lower,
+        "99th percentile of the victims' times while the congestors send.";
+    LOADED_MEAN = "loaded_mean_us", Microseconds, Lower,
+        "Mean of the victims' times while the congestors send.";
+    ALONE_BANDWIDTH = "alone_mb_s", MegabytesPerSecond, Higher,
+        "The bandwidth of a pair of victims alone, from their median time.";
+    LOADED_BANDWIDTH = "loaded_mb_s", MegabytesPerSecond, Higher,
+        "The same under load.";
+    LOAD = "load_mb_s", MegabytesPerSecond, Neither,
+        "What all congestors together delivered while they sent.";
+    LOADED_SAMPLES = "loaded_samples", Count, Neither,
+        "Times that all victims together took under load.";
+    CYCLES = "cycles", Count, Neither,
+        "How often a congestion test measured alone, in the control and under load.";
     TRANSMIT_SIZE = "transmit_bytes", Bytes, Neither,
         "Bytes that one element of a derived datatype carries.",
         titled(&["Transmit Size"]);

@@ -9,7 +9,9 @@ use osu_model::units;
 use crate::data::Init;
 use crate::options::shapes::{self, Counts, DerivedChoice, Neighborhood, Root};
 use crate::options::values::{self, Datatypes};
-use crate::options::{EventChoice, Flags, Format, Fresh, Percent, PlotFormat, Synchronization};
+use crate::options::{
+    EventChoice, Flags, Format, Fresh, Pattern, Percent, PlotFormat, Synchronization,
+};
 use crate::sys::WindowKind;
 
 const BUFFERS: &str = "Buffer experiments";
@@ -83,6 +85,24 @@ arguments! {
     /// Random pairings over which the bisection bandwidth is measured
     #[arg(long, value_name = "N", default_value = "8", value_parser = values::count(0..=10_000), allow_negative_numbers = true)]
     pairings: u32 => LINKS,
+    /// The hosts that measure, while all others load the network [default: drawn by --victim-share]
+    #[arg(long, value_name = "HOST,...", value_delimiter = ',', conflicts_with = "victim_share")]
+    victims: Vec<String> => CONGESTION,
+    /// The share of the hosts that measure; at least two do, and at least two load the network
+    #[arg(long, value_name = "PCT", default_value = "20", value_parser = values::percentage, allow_negative_numbers = true)]
+    victim_share: f64 => CONGESTION,
+    /// What the congestors send, all at once
+    #[arg(long, value_name = "PATTERN,...", default_values = ["alltoall", "incast"], value_delimiter = ',', ignore_case = true)]
+    patterns: Vec<Pattern> => CONGESTION,
+    /// The size of the congestors' messages
+    #[arg(long, value_name = "BYTES", default_value = "32K", value_parser = units::buffer_size, allow_negative_numbers = true)]
+    congestor_size: usize => CONGESTION,
+    /// About how long the congestion test takes
+    #[arg(long, value_name = "SECS", default_value = "20", value_parser = units::duration, allow_hyphen_values = true)]
+    congestion_time: Duration => CONGESTION,
+    /// Draws the victims, their pairs and the targets of incast
+    #[arg(long, value_name = "N", default_value = "1", value_parser = values::count(0..=u32::MAX), allow_negative_numbers = true)]
+    seed: u32 => CONGESTION,
     /// mnist, resnet50, or a file with each layer's number of parameters, first layer first
     #[arg(long, value_name = "NAME|FILE", default_value = "resnet50")]
     model: PathBuf => TRAINING,
@@ -239,7 +259,7 @@ arguments! {
     quiet: bool => EVERYWHERE,
 
     /// Iterate each size until the median's 95% interval is at most PCT per cent wide
-    #[arg(long, value_name = "PCT", value_parser = values::precision, allow_negative_numbers = true, help_heading = LIMITS)]
+    #[arg(long, value_name = "PCT", value_parser = values::percentage, allow_negative_numbers = true, help_heading = LIMITS)]
     precision: Option<f64> => SAMPLING,
     /// Iterate each size for this long at most [default with --precision: 5]
     #[arg(long, value_name = "SECS", value_parser = units::duration, allow_negative_numbers = true, help_heading = LIMITS)]

@@ -6,6 +6,7 @@ use std::ffi::OsString;
 use clap::error::ErrorKind;
 use clap::parser::ValueSource;
 use clap::{Arg, ArgMatches, Command, CommandFactory, FromArgMatches};
+use osu_model::catalog;
 
 use super::arguments::{Arguments, group_of};
 use super::resolve;
@@ -115,6 +116,9 @@ fn flags_given(
         if group == Flags::LINKS && spec.takes(Flags::SUITE) && !matches.get_flag("link_map") {
             return Err(format!("{flag} needs --link-map"));
         }
+        if group == Flags::CONGESTION && spec.takes(Flags::SUITE) && !names_congestion(matches) {
+            return Err(format!("{flag} needs congestion among the suite's names"));
+        }
         if spec.takes(group) {
             continue;
         }
@@ -136,6 +140,12 @@ fn flags_given(
         }
     }
     Ok((given, idle))
+}
+
+fn names_congestion(matches: &ArgMatches) -> bool {
+    let words = matches.get_many::<String>("placement").unwrap_or_default();
+    let mut names = words.flat_map(|word| word.split(','));
+    names.any(|name| catalog::find(name) == Some(catalog::CONGESTION))
 }
 
 /// Rewrites OMB's `-clog:DIR` and `--validation=log:DIR`, and `-c log:DIR`, as `--validation-log=DIR`.
@@ -255,6 +265,22 @@ mod tests {
                 .contains("--window-size")
         );
         assert!(options("bw", "-h").unwrap_err().contains("--window-size"));
+    }
+
+    #[test]
+    fn the_congestion_flags_take_no_abbreviation_from_another_flag() {
+        let command = Arguments::command();
+        let flags = command.get_arguments().filter_map(|argument| {
+            Some((argument.get_long()?, group_of(argument.get_id().as_str())))
+        });
+        let (own, others): (Vec<_>, Vec<_>) =
+            flags.partition(|(_, group)| *group == Flags::CONGESTION);
+        for (name, _) in own {
+            for prefix in (1..=name.len()).map(|len| &name[..len]) {
+                let rivals = others.iter().filter(|(other, _)| other.starts_with(prefix));
+                assert_ne!(rivals.count(), 1, "--{prefix} was an abbreviation");
+            }
+        }
     }
 
     #[test]

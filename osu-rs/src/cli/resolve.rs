@@ -1,5 +1,7 @@
 //! From the flags as typed to typed options with their defaults.
 
+use std::collections::BTreeSet;
+
 use osu_model::catalog::Form;
 
 use super::arguments::{Accelerator, Arguments, BufferNum};
@@ -114,6 +116,14 @@ pub fn options(given: Arguments, spec: &Spec, idle: Vec<String>) -> Result<Optio
             group_file: given.groups,
             groups: given.group,
             pairings: given.pairings,
+        },
+        congestion: options::Congestion {
+            victims: given.victims,
+            victim_share_pct: given.victim_share,
+            patterns: Vec::from_iter(BTreeSet::from_iter(given.patterns)),
+            load_bytes: given.congestor_size,
+            time: given.congestion_time,
+            seed: given.seed,
         },
         suite: options::Suite {
             chosen,

@@ -1,5 +1,6 @@
 //! A launch from start to end. Whatever fails, no rank is left waiting for another.
 
+mod congestion;
 mod gpu;
 mod library;
 mod link_map;

@@ -128,6 +128,20 @@ impl Recorder {
         self.extras.add(&self.table, None, details)
     }
 
+    /// A congestion test's table of one row, with the verdicts on its median and its tail.
+    pub fn impact(
+        &mut self,
+        table: Table,
+        row: Row,
+        verdicts: [&str; 2],
+        observed: BTreeMap<String, String>,
+    ) -> Result<(), Failure> {
+        self.begin(table);
+        let row = self.complete(row)?;
+        self.output().impact(&self.table, row, verdicts)?;
+        self.observe(Some(self.table.table), observed)
+    }
+
     /// Adds the row's place and time and the whole job's counters, and looks for causes in it.
     fn complete(&mut self, row: Row) -> Result<Row, Failure> {
         let mut row = Row {
@@ -183,7 +197,7 @@ impl Recorder {
     }
 
     fn causes(&self) -> Vec<Warning> {
-        let mut warnings = self.network.warnings(&self.wires.ledger);
+        let mut warnings = self.wires.warnings(|ledger| self.network.warnings(ledger));
         let is = |warning: &Warning, cause: Cause| warning.cause == cause.name;
         // Waiting for a lost packet shows in none of the CPU's counters.
         let lost_packets = warnings.iter().any(|found| is(found, cause::PACKET_LOSS));

@@ -2,7 +2,7 @@
 
 use osu_model::catalog;
 
-use super::{link_map, measuring, suite};
+use super::{congestion, link_map, measuring, suite};
 use crate::benchmarks::{self, Benchmark, Site, Spec, TrainStep};
 use crate::failure::Failure;
 use crate::options::Options;
@@ -29,6 +29,7 @@ impl Subject {
         Self::Measurement(&suite::MEASUREMENT),
         Self::Measurement(&link_map::MEASUREMENT),
         Self::Benchmark(&TrainStep),
+        Self::Measurement(&congestion::MEASUREMENT),
     ];
 
     pub fn find(spelling: &str) -> Option<Self> {

@@ -3,15 +3,32 @@
 use std::collections::HashMap;
 
 use osu_host::network::{self, Flow, Ledger, Watch};
+use osu_model::cause::{self, Cause};
 use osu_model::metric;
-use osu_model::record::{Network, Row, Run};
+use osu_model::record::{Network, Row, Run, Warning};
 
+use crate::benchmarks::Site;
 use crate::ranks::Control;
+
+/// An overload loses packets by design, and those that are sent again pass for another program's.
+const EFFECTS_OF_OVERLOAD: [Cause; 2] = [cause::PACKET_LOSS, cause::FOREIGN_TRAFFIC];
+const OVERLOAD_GAP: &str =
+    "lost packets and other programs' traffic are not judged during a congestion test";
 
 pub struct Wires {
     pub watch: Watch,
     /// Empty on all ranks but 0.
     pub ledger: Ledger,
+    /// Whether a row has been measured since the ledger was opened.
+    has_rows: bool,
+    closed: Vec<Stretch>,
+}
+
+/// A part of the job with a ledger of its own, which keeps an overload out of the others'.
+struct Stretch {
+    ledger: Ledger,
+    hosts: Vec<Network>,
+    is_overloaded: bool,
 }
 
 /// What rank 0 learns of the network during one row.
@@ -39,11 +56,14 @@ impl Wires {
         Self {
             watch,
             ledger: ledger.unwrap_or_default(),
+            has_rows: false,
+            closed: Vec::new(),
         }
     }
 
     /// Reads the counters after a row, in which this rank streamed to these `receivers`.
     pub fn read(&mut self, control: &Control, receivers: Vec<u32>) -> Carriage {
+        self.has_rows = true;
         if !self.watch.spans_hosts() {
             return Carriage::default();
         }
@@ -76,14 +96,67 @@ impl Wires {
         }
     }
 
-    /// On rank 0, each host's line of the record.
+    /// Sets apart what the devices count during `work`, which overloads the network on purpose.
+    pub fn overload<T>(&mut self, control: &Control, site: &Site, work: impl FnOnce() -> T) -> T {
+        let reopen = |wires: &mut Self| {
+            let closed = std::mem::take(&mut wires.closed);
+            *wires = Self {
+                closed,
+                ..Self::open(control, site.comm.rank(), site.run.as_ref())
+            };
+        };
+        if self.has_rows {
+            self.end_stretch(control, false);
+            reopen(self);
+        }
+        let result = work();
+        self.end_stretch(control, true);
+        reopen(self);
+        result
+    }
+
+    /// On rank 0, each host's line of the record: of the longest stretch, calm ones first.
     pub fn close(&mut self, control: &Control) -> Vec<Network> {
+        if self.has_rows || self.closed.is_empty() {
+            self.end_stretch(control, false);
+        }
+        let seconds = |stretch: &Stretch| stretch.hosts.first().map_or(0.0, |host| host.seconds);
+        self.closed.sort_by(|a, b| {
+            (a.is_overloaded.cmp(&b.is_overloaded)).then(seconds(b).total_cmp(&seconds(a)))
+        });
+        std::mem::take(&mut self.closed[0].hosts)
+    }
+
+    /// Once it is closed: what `judge` finds in the ledgers, each cause once.
+    pub fn warnings(&self, judge: impl Fn(&Ledger) -> Vec<Warning>) -> Vec<Warning> {
+        let mut all = Vec::<Warning>::new();
+        for stretch in &self.closed {
+            let mut found = judge(&stretch.ledger);
+            found.retain(|warning| {
+                let is_effect = |cause: &Cause| cause.name == warning.cause;
+                !(stretch.is_overloaded && EFFECTS_OF_OVERLOAD.iter().any(is_effect))
+                    && all.iter().all(|known| known.cause != warning.cause)
+            });
+            all.extend(found);
+        }
+        all
+    }
+
+    fn end_stretch(&mut self, control: &Control, is_overloaded: bool) {
         let spans_hosts = self.watch.spans_hosts();
         let let_the_network_rest = || spans_hosts.then(|| control.meet());
         let_the_network_rest();
         let closing = self.watch.close();
         let_the_network_rest();
         let closings = control.gather(&closing);
-        closings.map_or_else(Vec::new, |all| self.ledger.close(&all))
+        let mut hosts = closings.map_or_else(Vec::new, |all| self.ledger.close(&all));
+        for host in hosts.iter_mut().filter(|_| is_overloaded && spans_hosts) {
+            host.gaps.push(OVERLOAD_GAP.to_owned());
+        }
+        self.closed.push(Stretch {
+            ledger: std::mem::take(&mut self.ledger),
+            hosts,
+            is_overloaded,
+        });
     }
 }

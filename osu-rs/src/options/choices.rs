@@ -17,6 +17,23 @@ impl Fresh {
     }
 }
 
+/// What congestors send.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
+pub enum Pattern {
+    #[value(alias = "all-to-all")]
+    Alltoall,
+    Incast,
+}
+
+impl Pattern {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Alltoall => "alltoall",
+            Self::Incast => "incast",
+        }
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Format {
     Table,

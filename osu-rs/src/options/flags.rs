@@ -37,6 +37,7 @@ bitflags::bitflags! {
         const LINKS = 1 << 26;
         const TRAINING = 1 << 27;
         const COMPUTE_TARGET = 1 << 28;
+        const CONGESTION = 1 << 29;
 
         /// Those of any timed loop.
         const LOOP = Self::COUNTS.bits() | Self::SAMPLING.bits() | Self::TAILS.bits()

@@ -12,7 +12,7 @@ pub mod values;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-pub use choices::{Format, Fresh, PlotFormat, Synchronization};
+pub use choices::{Format, Fresh, Pattern, PlotFormat, Synchronization};
 pub use events::{Event, EventChoice};
 pub use flags::Flags;
 use osu_model::cause;
@@ -43,6 +43,7 @@ pub struct Options {
     pub one_sided: OneSided,
     pub training: Training,
     pub links: Links,
+    pub congestion: Congestion,
     pub suite: Suite,
     /// The flags given that have no effect on this benchmark.
     pub idle: Vec<String>,
@@ -155,6 +156,18 @@ pub struct Links {
     /// Each as `NAME=HOSTS`.
     pub groups: Vec<String>,
     pub pairings: u32,
+}
+
+#[derive(Debug, Clone)]
+pub struct Congestion {
+    /// Host names. Without any, the victims are drawn.
+    pub victims: Vec<String>,
+    pub victim_share_pct: f64,
+    /// In ascending order, each once.
+    pub patterns: Vec<Pattern>,
+    pub load_bytes: usize,
+    pub time: Duration,
+    pub seed: u32,
 }
 
 #[derive(Debug, Clone)]

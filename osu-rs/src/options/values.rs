@@ -53,7 +53,7 @@ pub fn percentile(text: &str) -> Result<Percent, String> {
     percent.ok_or_else(|| "expected a percentile from 0 to 100, with at most six decimals".into())
 }
 
-pub fn precision(text: &str) -> Result<f64, String> {
+pub fn percentage(text: &str) -> Result<f64, String> {
     let percent = text.strip_suffix('%').unwrap_or(text).parse().ok();
     percent
         .filter(|percent| *percent > 0.0 && *percent <= 100.0)

@@ -1,5 +1,6 @@
 //! Writes record lines to standard output, in the chosen format, and to the record file.
 
+mod congestion;
 mod extras;
 mod links;
 mod plot;

@@ -31,6 +31,22 @@ impl Comm {
         }
     }
 
+    /// `raw` must be valid for as long as the result is used.
+    pub(super) fn of(raw: MPI_Comm) -> Self {
+        let (mut rank, mut size) = (0, 0);
+        // SAFETY: the communicator is valid, and each call writes one number.
+        unsafe {
+            succeed("MPI_Comm_rank", ffi::MPI_Comm_rank(raw, &mut rank));
+            succeed("MPI_Comm_size", ffi::MPI_Comm_size(raw, &mut size));
+        }
+        Self {
+            raw,
+            rank: rank as u32,
+            size: size as u32,
+            stays_in_thread: PhantomData,
+        }
+    }
+
     #[inline(always)]
     pub fn rank(&self) -> u32 {
         self.rank

@@ -18,6 +18,8 @@ mod process;
 mod requests;
 mod runtime;
 mod settings;
+mod streams;
+mod team;
 
 use std::ffi::{c_int, c_void};
 
@@ -30,10 +32,14 @@ pub use graph::{Graph, grid_extents};
 pub use message::{MAX_COUNT, Message};
 pub use one_sided::{Exposure, Lock, Operation, Origin, RemoteWindow, WindowKind};
 pub use optional::has_call;
-pub use process::{Sleeper, abort_job, exit_now, is_ignored, now, stdout_was_closed};
+pub use process::{
+    Sleeper, abort_job, exit_now, is_ignored, now, stdout_was_closed, thread_cpu_time,
+};
 pub use requests::{Partitioned, Pending, Request, Window};
 pub use runtime::{Runtime, ThreadLevel, has_sessions, has_threads, thread_level};
 pub use settings::control_variables;
+pub use streams::Streams;
+pub use team::{Gate, Team};
 
 unsafe extern "C" {
     safe static OSU_IN_PLACE: *mut c_void;

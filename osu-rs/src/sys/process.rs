@@ -1,6 +1,7 @@
 //! The clock, forks, and ways to end a rank.
 
 use std::ffi::c_int;
+use std::time::Duration;
 
 use mpi::environment::{is_finalized, is_initialized};
 use mpi::ffi;
@@ -15,6 +16,18 @@ unsafe extern "C" {
 pub fn now() -> f64 {
     // SAFETY: the call takes no arguments and touches no memory of ours.
     unsafe { ffi::MPI_Wtime() }
+}
+
+/// The CPU time that this thread has used, in the kernel too.
+pub fn thread_cpu_time() -> Duration {
+    let mut time = std::mem::MaybeUninit::<libc::timespec>::zeroed();
+    // SAFETY: the call writes one `timespec`, of which zeroes are a valid one too.
+    let (code, time) = unsafe {
+        let code = libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, time.as_mut_ptr());
+        (code, time.assume_init())
+    };
+    assert!(code == 0, "the thread's CPU time cannot be read");
+    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
 }
 
 /// Whether the process was started with standard output closed.

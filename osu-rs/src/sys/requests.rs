@@ -7,7 +7,7 @@ use mpi::ffi::{self, MPI_Request};
 use super::optional::{Symbol, call_counted, call_symbol};
 use super::{Buffer, Comm, Message, succeed};
 
-fn null_request() -> MPI_Request {
+pub(super) fn null_request() -> MPI_Request {
     // SAFETY: a constant, set before `main`.
     unsafe { ffi::RSMPI_REQUEST_NULL }
 }

@@ -1,6 +1,7 @@
-//! The suite, soak runs, the link map, the training step and GPU buffers, on real MPI.
+//! The suite, soak runs, the link map, congestion, the training step and GPU buffers, on real MPI.
 
 mod budget;
+mod congestion;
 mod gpu;
 mod link_map;
 mod soak;

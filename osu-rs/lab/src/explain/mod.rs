@@ -1,6 +1,7 @@
 //! `osu-lab explain`: is this good? It needs no baseline, and claims nothing without evidence.
 
 mod causes;
+mod congestion;
 mod curve;
 mod eager;
 mod figures;
@@ -20,6 +21,7 @@ use clap::ValueEnum;
 use serde::Serialize;
 
 use self::causes::Cause;
+use self::congestion::Impact;
 use self::curve::Curve;
 use self::path::Path;
 use self::verdict::Verdict;
@@ -65,6 +67,7 @@ struct Findings {
     curves: Vec<Curve>,
     link_maps: Vec<String>,
     slow_links: Vec<String>,
+    impacts: Vec<Impact>,
     soaks: Vec<String>,
     /// The largest clear slowdown from the start of a soak run to its end.
     drift: Option<f64>,
@@ -94,6 +97,7 @@ impl Explanation {
             curves,
             link_maps: side.maps.iter().map(LinkMap::headline).collect(),
             slow_links: survey.link_faults.clone(),
+            impacts: Impact::all_of(side),
             soaks: side.soaks.iter().map(Soak::headline).collect(),
             drift: drifts.map(|(_, drift)| drift.slowdown).reduce(f64::max),
             causes: Cause::all_of(survey),

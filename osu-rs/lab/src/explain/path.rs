@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{self, PathBuf};
 
-use osu_model::metric;
 use osu_model::record::Run;
+use osu_model::{catalog, metric};
 use serde::Serialize;
 
 use super::curve::{Curve, LARGE_BYTES, Share};
@@ -118,7 +118,12 @@ impl Path {
         path.missing.extend(gaps.map(|(gap, hosts)| Missing {
             what: "some evidence of the network is missing",
             why: format!("on {}, {gap}", hosts_in_words(hosts)),
-            remedy: "make sure that the ranks can read /sys and /proc, and explain a run of osu-bw",
+            remedy: match gap.contains(catalog::CONGESTION.name) {
+                true => "run osu link-map, which judges the network without overloading it",
+                false => {
+                    "make sure that the ranks can read /sys and /proc, and explain a run of osu-bw"
+                }
+            },
         }));
         path
     }
@@ -178,6 +183,13 @@ impl Path {
         };
         let why = match curves.iter().any(is_large) {
             true => "these bandwidths state no share of the line rate".to_owned(),
+            false
+                if curves
+                    .iter()
+                    .all(|curve| curve.benchmark == catalog::CONGESTION.name) =>
+            {
+                "a congestion test states no share of the line rate".to_owned()
+            }
             false => format!(
                 "no bandwidth was measured at {} or more",
                 words::size(LARGE_BYTES)

@@ -2,12 +2,12 @@
 
 use std::collections::HashSet;
 
-use super::Findings;
 use super::causes::Cause;
 use super::curve::Curve;
 use super::path::{Path, hosts_in_words};
 use super::steps::Step;
 use super::tail::Tail;
+use super::{Findings, congestion};
 use crate::words::{self, at_size, figure, size};
 
 pub const CAUSES: &str = "Causes";
@@ -35,6 +35,7 @@ impl Findings {
                 self.of_paths(|path| path.missing.iter().map(|gap| gap.why.clone()).collect()),
             ),
             ("Links", links.cloned().collect()),
+            ("Under load", congestion::sentences(&self.impacts)),
             ("Over time", self.soaks.clone()),
             (FIGURES, self.curves.iter().filter_map(figures).collect()),
             ("Steps", self.steps()),

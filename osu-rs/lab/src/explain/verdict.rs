@@ -21,6 +21,9 @@ const GRAVE_INVERSION: f64 = 2.0;
 /// So does a p99 that is this many times the median, and this much longer.
 const LONG_TAIL: (f64, f64) = (10.0, 100.0);
 
+/// Beyond this impact on a median, a congestion test gives no all-clear.
+const NOTABLE_IMPACT: f64 = 1.5;
+
 /// From the worst.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(into = "&str")]
@@ -73,6 +76,7 @@ impl Verdict {
         let mut all = Vec::from_iter(failures(findings));
         all.extend(warnings(&findings.causes));
         all.extend(slow_links(findings));
+        all.extend(unjudged_impact(findings));
         all.extend(paths.iter().flat_map(shares).min_by_key(|reason| reason.0));
         all.extend(paths.iter().filter_map(placement));
         all.extend(findings.drift.map(|slowdown| {
@@ -134,6 +138,7 @@ fn warnings(causes: &[Cause]) -> impl Iterator<Item = Reason> {
     let grade_of = |cause: &Cause| match cause.cause.as_str() {
         name if is_among(&NETWORK_FAULTS, name) => Grade::Bad,
         name if name == cause::NO_SHARED_MEMORY.name => Grade::Bad,
+        name if name == cause::UNCLEAR_IMPACT.name => Grade::Unknown,
         _ if cause.is_harmless() => Grade::Good,
         _ => Grade::Doubtful,
     };
@@ -155,7 +160,7 @@ fn warnings(causes: &[Cause]) -> impl Iterator<Item = Reason> {
             .unwrap_or("remove the first cause, and run it again");
         Some(Reason(grade, why, Some(remedy.to_owned())))
     };
-    [Grade::Bad, Grade::Doubtful, Grade::Good]
+    [Grade::Bad, Grade::Doubtful, Grade::Unknown, Grade::Good]
         .into_iter()
         .filter_map(of_grade)
 }
@@ -165,6 +170,20 @@ fn slow_links(findings: &Findings) -> Option<Reason> {
         "check the cable, port and load of what the map names first, and map the links again";
     let why = "the link map found slow or suspect links";
     (!findings.slow_links.is_empty()).then(|| reason(Grade::Bad, why, next))
+}
+
+/// A CSV file has the impacts of a congestion test, but not the warnings that judge them.
+fn unjudged_impact(findings: &Findings) -> Option<Reason> {
+    let judgements = [cause::CONGESTION, cause::UNCLEAR_IMPACT];
+    let is_judged = (findings.causes.iter()).any(|cause| is_among(&judgements, &cause.cause));
+    let worst = findings
+        .impacts
+        .iter()
+        .map(|one| one.impact_p50)
+        .reduce(f64::max)?;
+    let why = format!("the victims took up to {worst:.1}× as long under load");
+    let next = "explain the record of the congestion test, which tells the network from busy CPUs";
+    (!is_judged && worst > NOTABLE_IMPACT).then(|| reason(Grade::Doubtful, why, next))
 }
 
 fn shares(path: &Path) -> impl Iterator<Item = Reason> {

@@ -3,6 +3,7 @@
 mod check;
 mod cluster_report;
 mod compare;
+mod congestion;
 mod explain;
 mod fabric;
 mod k8s;

@@ -1,6 +1,7 @@
 //! OMB's text tables, as C OMB 3.x to 7.5 and osu-rs print them.
 
 mod columns;
+mod congestion;
 mod link_map;
 mod outcome;
 mod rows;
@@ -9,10 +10,11 @@ mod title;
 
 use std::collections::BTreeMap;
 
-use osu_model::metric;
 use osu_model::record::{Slow, Warning};
+use osu_model::{catalog, metric};
 
 use self::columns::Header;
+use self::congestion::TextTrial;
 use self::link_map::TextMap;
 use self::rows::{Rows, Verdict};
 use self::signs::Command;
@@ -57,6 +59,8 @@ pub struct Reader {
     stray_lines: Vec<usize>,
     /// By the table that each one's title opened.
     maps: BTreeMap<usize, TextMap>,
+    /// Likewise.
+    trials: BTreeMap<usize, TextTrial>,
     findings: Vec<Slow>,
 }
 
@@ -241,6 +245,9 @@ impl Reader {
         };
         if shape.is_link_map() {
             self.maps.insert(self.tables.len(), TextMap::default());
+        }
+        if shape.benchmark == catalog::CONGESTION.name {
+            self.trials.insert(self.tables.len(), TextTrial::default());
         }
         self.streams.push(Stream {
             prefix,

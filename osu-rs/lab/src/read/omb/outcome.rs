@@ -19,7 +19,7 @@ impl Reader {
             .rev()
             .find(|stream| !stream.prefix.is_empty() && stream.prefix.strip(line).is_some());
         let current = own.or(self.streams.last()).map(|stream| stream.table);
-        if current.is_some_and(|table| self.map_line(table, line)) {
+        if current.is_some_and(|table| self.map_line(table, line) || self.trial_line(table, line)) {
             return;
         }
         if let Some(reason) = signs::failure(line) {
@@ -92,6 +92,9 @@ impl Reader {
             .extend(unconfirmed.map(|warning| warning.message));
         for map in self.maps.values() {
             map.finish(&mut self.tables);
+        }
+        for trial in self.trials.values() {
+            trial.finish(&mut self.tables);
         }
         log.printed_findings.append(&mut self.findings);
         for index in self.default_sweeps {

@@ -37,7 +37,12 @@ const FAILURES: [&str; 25] = [
 ];
 
 /// A printed warning does not state its cause. These words tell those that a check must not miss.
-const WARNINGS: [(&str, Cause); 9] = [
+const WARNINGS: [(&str, Cause); 11] = [
+    ("other hosts' traffic made", cause::CONGESTION),
+    (
+        "cannot tell whether the network slows",
+        cause::UNCLEAR_IMPACT,
+    ),
     ("links looked slow", cause::UNCONFIRMED_LINKS),
     ("ask for the RDMA transport", cause::TCP_FALLBACK),
     ("leads to the same hosts", cause::SLOW_INTERFACE),
