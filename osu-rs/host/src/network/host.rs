@@ -9,7 +9,7 @@ use osu_model::record::{Device, DeviceKind, Network, Peer};
 use super::line_rate::Load;
 use super::port::Reading;
 use super::sockets::Traffic;
-use super::watch::{Closing, Interval, MOST_PEERS};
+use super::watch::{Closing, Interval, MOST_ITEMS, MOST_PEERS};
 use super::{Wire, interfaces};
 
 /// Some drivers refresh their counters only every 12 ms, so a shorter time gives no true rate.
@@ -111,6 +111,7 @@ impl Host {
         &mut self,
         all: &[Closing],
         owners: &HashMap<IpAddr, Option<usize>>,
+        arrivals: &HashMap<(IpAddr, usize), u64>,
         spans: bool,
     ) {
         let own = Vec::from_iter(self.ranks.iter().map(|rank| &all[*rank as usize]));
@@ -129,6 +130,10 @@ impl Host {
                 let peer = self.interface(name).peers.entry(owner);
                 peer.or_default().add(traffic);
             }
+        }
+        // If one rank has left out a peer that another lists, too little would seem to have been sent.
+        if own.len() == 1 || own.iter().all(|closing| closing.peers.len() < MOST_ITEMS) {
+            self.wires.iter_mut().for_each(|wire| wire.settle(arrivals));
         }
         for (wire, (moved, idle_mb_s)) in self.wires.iter_mut().zip(&own[0].ports) {
             (wire.moved, wire.port.device.foreign_mb_s) = (moved.clone(), *idle_mb_s);

@@ -48,6 +48,7 @@ impl Ledger {
         let mut all = Traffic::default();
         let away = intervals.iter().flat_map(|interval| interval.away.values());
         away.for_each(|traffic| all.add(traffic));
+        all.settle(all.data_segments[1]);
         (all.data_segments[0] > 0).then(|| all.lost())
     }
 
@@ -97,9 +98,16 @@ impl Ledger {
                 owner.take_if(|owner| *owner != number);
             }
         }
+        // By the sender's address and the receiving host.
+        let mut arrivals = HashMap::<(IpAddr, usize), u64>::new();
+        for (closing, &host) in closings.iter().zip(&self.host_of_rank) {
+            for (_, sender, traffic) in &closing.peers {
+                *arrivals.entry((*sender, host)).or_default() += traffic.data_segments[1];
+            }
+        }
         let spans_hosts = self.hosts.len() > 1;
         for host in &mut self.hosts {
-            host.close(closings, &owners, spans_hosts);
+            host.close(closings, &owners, &arrivals, spans_hosts);
         }
         Vec::from_iter(self.hosts.iter().map(|host| host.line(&self.hosts)))
     }

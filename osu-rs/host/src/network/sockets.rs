@@ -12,6 +12,8 @@ use super::tcp_info::TcpInfo;
 /// Ethernet, a VLAN tag, IPv6 and TCP with all its options.
 const LONGEST_HEADERS: u64 = 122;
 const FEWEST_SEGMENTS: f64 = 12.0;
+/// The two ends are not read at one instant, so their counts of segments may differ by so many.
+const SEGMENTS_UNDER_WAY: u64 = 2;
 
 /// What some connections did in some time. Pairs hold what was sent and what was received.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
@@ -55,6 +57,17 @@ impl Traffic {
     /// A rank that waits for a CPU acknowledges late, which causes retransmissions without loss.
     pub fn lost(&self) -> u64 {
         self.retransmissions.saturating_sub(self.duplicates)
+    }
+
+    /// Packets that overtake each other are sent again too, and the sender discards some reports
+    /// of such duplicates. So where the receivers have seen more segments `arrive` than [`Self::lost`]
+    /// allows, their count holds. Gives the segments that were not lost after all.
+    pub fn settle(&mut self, arrived: u64) -> u64 {
+        let missing = self.data_segments[0].saturating_sub(arrived);
+        let found = self.lost().saturating_sub(missing);
+        let found = if found > SEGMENTS_UNDER_WAY { found } else { 0 };
+        self.duplicates += found;
+        found
     }
 
     /// Making a connection takes a few segments, and keeping it alive rare ones. Messages take more.

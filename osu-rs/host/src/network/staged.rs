@@ -16,8 +16,8 @@ pub struct Job {
     roots: Vec<TempDir>,
     interfaces: Vec<u8>,
     watches: Vec<Watch>,
-    /// The sender, the receiver, the interface and the sender's traffic.
-    traffic: Vec<(usize, usize, u8, Traffic)>,
+    /// The sender, the receiver, the interface, the sender's traffic and the segments that arrived.
+    traffic: Vec<(usize, usize, u8, Traffic, u64)>,
     reported: usize,
     open: Vec<String>,
     pub ledger: Ledger,
@@ -132,11 +132,18 @@ impl Job {
             duplicates: lost,
             mss: Some(1000),
         };
-        self.traffic.push((from, to, interface, traffic));
+        self.traffic
+            .push((from, to, interface, traffic, segments - lost));
         for (host, way) in [(from, "tx"), (to, "rx")] {
             let counter = format!("net/eth{interface}/statistics/{way}_bytes");
             self.count(host, &counter, 1066 * segments);
         }
+    }
+
+    /// As [`Self::tcp`], but the segments that were sent again have all arrived twice, unreported.
+    pub fn reordered(&mut self, ends: [usize; 2], segments: u64, again: u64) {
+        self.tcp(ends, 0, segments, again);
+        self.traffic.last_mut().unwrap().4 = segments;
     }
 
     pub fn rdma(&mut self, [from, to]: [usize; 2], adapter: &str, bytes: u64) {
@@ -149,11 +156,11 @@ impl Job {
 
     /// A host's view of the traffic from `first` on: the interface, the peer and the counts.
     fn seen_by(&self, host: usize, first: usize) -> Vec<(String, IpAddr, Traffic)> {
-        let seen = |&(from, to, interface, sent): &(usize, usize, u8, Traffic)| {
+        let seen = |&(from, to, interface, sent, arrived): &(usize, usize, u8, Traffic, u64)| {
             let received = Traffic {
                 bytes: [0, sent.bytes[0]],
                 segments: [0, sent.segments[0]],
-                data_segments: [0, sent.data_segments[0]],
+                data_segments: [0, arrived],
                 ..Traffic::default()
             };
             let (peer, traffic) = match host {

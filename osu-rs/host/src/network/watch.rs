@@ -16,6 +16,8 @@ use crate::{description, transport};
 
 /// How many other hosts a device's traffic is itemised for.
 pub const MOST_PEERS: usize = 16;
+/// And how many a rank reports.
+pub const MOST_ITEMS: usize = 2 * MOST_PEERS;
 /// How long an RDMA port is watched while the ranks are idle.
 const IDLE_TIME: Duration = Duration::from_millis(10);
 
@@ -214,7 +216,7 @@ impl Watch {
         }
         let mut peers = Vec::from_iter(peers);
         peers.sort_by_key(|(_, traffic)| Reverse((traffic.lost(), traffic.bytes)));
-        let peers = peers.into_iter().take(2 * MOST_PEERS);
+        let peers = peers.into_iter().take(MOST_ITEMS);
         closing.peers = Vec::from_iter(peers.map(|((a, b), traffic)| (a.clone(), *b, traffic)));
     }
 

@@ -1,6 +1,7 @@
 //! One device's account in the ledger.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
+use std::net::IpAddr;
 
 use osu_model::record::DeviceKind;
 
@@ -63,6 +64,15 @@ impl Wire {
         if self.is_crowded_by(mb_s(foreign), mb_s(own)) {
             let ([sent, received], time) = self.crowding;
             self.crowding = ([sent + foreign[0], received + foreign[1]], time + seconds);
+        }
+    }
+
+    /// `arrivals` has the segments that came from each address to each host.
+    pub(super) fn settle(&mut self, arrivals: &HashMap<(IpAddr, usize), u64>) {
+        for (peer, traffic) in &mut self.peers {
+            let own = self.port.addresses.iter();
+            let arrived = own.filter_map(|address| arrivals.get(&(address.0, (*peer)?)));
+            self.tcp.duplicates += traffic.settle(arrived.sum());
         }
     }
 

@@ -190,6 +190,24 @@ fn loss_is_laid_on_the_host_that_the_lossy_connections_share() {
 }
 
 #[test]
+fn segments_that_the_receiver_has_counted_were_not_lost() {
+    let mut job = ethernet(4);
+    job.start().reordered([1, 2], 14_126, 23);
+    assert_eq!(job.row(), Some(0));
+    let lines = job.end(|_, _| ());
+    assert_eq!(lines[1].devices[0].retransmissions, Some(0));
+    assert_eq!(found(&job), [""; 0]);
+
+    let mut job = ethernet(4);
+    job.start().reordered([1, 2], 14_126, 157);
+    job.tcp([1, 2], 0, 1000, 40);
+    assert_only(
+        &mut job,
+        "packet_loss: packets were lost between h1 (eth0) and h2 (eth0): 40 of the 15126 segments",
+    );
+}
+
+#[test]
 fn one_lost_packet_is_named_if_it_stalled_a_row() {
     let mut job = ethernet(2);
     job.start().tcp([0, 1], 0, 10_000, 1);
