@@ -4,6 +4,7 @@ pub mod catalog;
 pub mod cause;
 pub mod completeness;
 pub mod files;
+pub mod host_list;
 pub mod known_fault;
 pub mod launcher;
 pub mod library;

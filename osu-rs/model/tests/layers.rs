@@ -13,7 +13,7 @@ use walkdir::WalkDir;
 const LAYERS: &[(&str, &str)] = &[
     (
         "osu-rs/model/src/lib.rs",
-        "files stats units words metric cause catalog library known_fault launcher phase tidy \
+        "files host_list stats units words metric cause catalog library known_fault launcher phase tidy \
          record completeness links",
     ),
     (

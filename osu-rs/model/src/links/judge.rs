@@ -1,16 +1,15 @@
-//! From a map's figures to its findings. Nothing is named unless it is also slow alone.
+//! From a map's figures to its findings, in the order in which each explains the next.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
-use super::{Class, Figures, Link, Places, Summary, summarize};
-use crate::record::Slow;
-
-/// A few switch hops, or another socket, add up to this much to a healthy link.
-const LATENCY_MARGIN_US: f32 = 2.0;
-/// A suspect is slow if it is so in this many measurements alone.
-const TRIES: usize = 3;
-/// So many links are measured alone to confirm that a node, or the way between two, is slow.
-const WITNESSES: usize = 3;
+use super::bench::{Bench, Flow, Reading};
+use super::cuts::Crossings;
+use super::fabric::Fabric;
+use super::inquiry::{Inquiry, PLAINLY_SLOW, State};
+use super::ports::HOST_FACTOR;
+use super::sites::Sites;
+use super::{Class, Link, Places};
+use crate::record::{Bottleneck, HostGroup, LinkGroups, LinkOutcome, Slow};
 
 /// What a map found.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -23,21 +22,113 @@ pub struct Verdict {
     pub unconfirmed: usize,
 }
 
-impl Figures {
-    /// How many times worse than these figures the link is, in latency or in bandwidth.
-    pub fn slowdown(&self, link: &Link) -> f32 {
-        let is_later = link.latency_us > self.latency_us + LATENCY_MARGIN_US;
-        let latency = if is_later {
-            link.latency_us / self.latency_us
-        } else {
-            1.0
-        };
-        latency.max(self.bandwidth_mb_s / link.bandwidth_mb_s)
+/// How a map is to be judged.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Rules {
+    /// The ranks that took part.
+    pub members: Vec<u32>,
+    /// Without it, the threshold follows the links' spread, and slightly slow hosts are named.
+    pub factor: Option<f32>,
+    pub pairings: usize,
+    pub groups: Vec<HostGroup>,
+}
+
+/// All that a map found.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Examination {
+    pub verdict: Verdict,
+    pub groups: Option<LinkGroups>,
+    pub bottlenecks: Vec<Bottleneck>,
+    pub outcome: LinkOutcome,
+}
+
+/// Names slow hosts, bottlenecks and slow links, and measures the bisection bandwidth.
+/// Links keep the best of their measurements.
+pub fn examine(
+    places: &Places,
+    links: &mut [Link],
+    rules: &Rules,
+    bench: &mut dyn Bench,
+) -> Examination {
+    let sites = Sites::new(places, &rules.members);
+    // The ranks of a host lie at different distances from its adapter, which is no fault.
+    let hosts = BTreeSet::from_iter(rules.members.iter().map(|rank| places.host(*rank)));
+    let adapts = rules.factor.is_none() && hosts.len() == rules.members.len();
+    let factor = rules.factor.unwrap_or(PLAINLY_SLOW);
+    let mut inquiry = Inquiry::new(places, links, factor, adapts, bench);
+
+    let mut fabric = Fabric::new(&sites);
+    // Two or three sites have only one flow at a time.
+    let count = rules
+        .pairings
+        .min(if sites.ranks.len() < 4 { 1 } else { usize::MAX });
+    let pairings_mb_s = fabric.bisect(&sites.ranks, count, &mut inquiry);
+    let tries_hosts = rules.factor.is_none() && hosts.len() > 2;
+    let slow = match tries_hosts {
+        true => inquiry.slow_ports(&rules.members),
+        false => Vec::new(),
+    };
+    let host_factor = (tries_hosts && inquiry.has_time).then_some(HOST_FACTOR);
+    let named = BTreeSet::from_iter(slow.iter().flat_map(|slow| &slow.ranks));
+    let sound = Vec::from_iter(
+        sites
+            .ranks
+            .iter()
+            .copied()
+            .filter(|rank| !named.contains(rank)),
+    );
+    let layout = fabric.locate(&sound, &rules.groups, &mut inquiry);
+    let (verdict, worst_left) = conclude(&mut inquiry, &layout.crossings, slow);
+
+    let outer = Class::ALL.into_iter().filter(|class| class.leaves_host());
+    let outer = outer.filter_map(|class| inquiry.standards[class as usize]);
+    let bandwidth_factor = outer
+        .map(|standard| standard.bandwidth_factor)
+        .reduce(f32::max);
+    let worst_ratio = layout
+        .bottlenecks
+        .iter()
+        .map(|found| found.ratio)
+        .reduce(f32::max);
+    let was_searched = sites.are_hosts && sound.len() >= 4 && layout.doubt.is_none();
+    let outcome = LinkOutcome {
+        slow_factor: factor.max(worst_left),
+        bandwidth_factor: bandwidth_factor.map(|factor| factor.max(worst_left)),
+        host_factor,
+        pairings_mb_s,
+        oversubscription: worst_ratio.or(was_searched.then_some(1.0)),
+        doubt: layout.doubt.map(str::to_owned),
+        ..LinkOutcome::default()
+    };
+    Examination {
+        verdict,
+        groups: layout.groups,
+        bottlenecks: layout.bottlenecks,
+        outcome,
     }
 }
 
+/// Also gives the slowdown of the worst suspect that was not measured alone.
+fn conclude(inquiry: &mut Inquiry, crossings: &Crossings, mut slow: Vec<Slow>) -> (Verdict, f32) {
+    slow.extend(inquiry.slow_nodes(crossings));
+    let (links, leftovers) = inquiry.slow_links(crossings);
+    slow.extend(links);
+    let verdict = Verdict {
+        slow,
+        cleared: inquiry
+            .states
+            .iter()
+            .filter(|state| **state == State::Cleared)
+            .count(),
+        unconfirmed: leftovers.unconfirmed,
+    };
+    (verdict, leftovers.worst_slowdown)
+}
+
 /// Names the links that are more than `factor` times worse than the healthy ones of their class,
-/// and the nodes that have three quarters of such links.
+/// and the nodes that have three quarters of such links. [`examine`] finds more.
 ///
 /// `again` measures a pair while all other ranks are idle, or gives `None` when time is up.
 /// Links keep the best of their measurements.
@@ -47,259 +138,17 @@ pub fn judge(
     factor: f32,
     again: &mut dyn FnMut([u32; 2]) -> Option<Link>,
 ) -> Verdict {
-    let mut inquiry = Inquiry {
-        places,
-        classes: summarize(places, links),
-        states: vec![State::Healthy; links.len()],
-        suspects: Vec::new(),
-        links,
-        factor,
-        again,
-        has_time: true,
-    };
-    inquiry.find_suspects();
-    let mut slow = inquiry.slow_nodes();
-    slow.extend(inquiry.slow_links());
-    let count = |wanted| {
-        inquiry
-            .states
-            .iter()
-            .filter(|state| **state == wanted)
-            .count()
-    };
-    Verdict {
-        slow,
-        cleared: count(State::Cleared),
-        unconfirmed: count(State::Suspect),
-    }
-}
+    struct OnlyAlone<'a>(&'a mut dyn FnMut([u32; 2]) -> Option<Link>);
+    impl Bench for OnlyAlone<'_> {
+        fn alone(&mut self, ends: [u32; 2]) -> Option<Reading> {
+            Some(Reading::new(self.0(ends)?, None))
+        }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum State {
-    Healthy,
-    Suspect,
-    Cleared,
-    Confirmed,
-    /// A finding about its node, or about the way between its hosts, covers it.
-    Explained,
-}
-
-/// Links that one fault would slow down together.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-struct Group {
-    /// One rank's links, or all of the host's.
-    rank: Option<u32>,
-    host: u32,
-    /// Those that leave the host, or those within it.
-    outer: bool,
-}
-
-struct Inquiry<'a> {
-    places: &'a Places,
-    classes: BTreeMap<Class, Summary>,
-    links: &'a mut [Link],
-    states: Vec<State>,
-    /// Indices of links, worst first.
-    suspects: Vec<usize>,
-    factor: f32,
-    again: &'a mut dyn FnMut([u32; 2]) -> Option<Link>,
-    has_time: bool,
-}
-
-impl Inquiry<'_> {
-    fn healthy(&self, link: &Link) -> Figures {
-        self.classes[&self.places.class(link.ends)].healthy
-    }
-
-    fn slowdown(&self, index: usize) -> f32 {
-        let link = &self.links[index];
-        self.healthy(link).slowdown(link)
-    }
-
-    fn find_suspects(&mut self) {
-        let slowdowns = (0..self.links.len()).map(|index| (self.slowdown(index), index));
-        let mut suspects: Vec<_> = slowdowns
-            .filter(|(slowdown, _)| *slowdown > self.factor)
-            .collect();
-        suspects.sort_unstable_by(|a, b| b.0.total_cmp(&a.0));
-        self.suspects = suspects.into_iter().map(|(_, index)| index).collect();
-        for &index in &self.suspects {
-            self.states[index] = State::Suspect;
+        fn together(&mut self, _: &[Flow], _: u32) -> Option<Vec<f32>> {
+            None
         }
     }
-
-    /// Whether the link is known to be slow alone.
-    fn confirm(&mut self, index: usize) -> bool {
-        for tried in 1..=TRIES {
-            if self.states[index] != State::Suspect || !self.has_time {
-                break;
-            }
-            let Some(again) = (self.again)(self.links[index].ends) else {
-                self.has_time = false;
-                break;
-            };
-            self.links[index].improve(&again);
-            if self.slowdown(index) <= self.factor {
-                self.states[index] = State::Cleared;
-            } else if tried == TRIES {
-                self.states[index] = State::Confirmed;
-            }
-        }
-        self.states[index] == State::Confirmed
-    }
-
-    fn groups(&self, index: usize) -> impl Iterator<Item = Group> + use<> {
-        let ends = self.links[index].ends;
-        let outer = self.places.class(ends).leaves_host();
-        let hosts = ends.map(|rank| self.places.host(rank));
-        let of_ranks = [0, 1].map(|end| Group {
-            rank: Some(ends[end]),
-            host: hosts[end],
-            outer,
-        });
-        let of_hosts = hosts.map(|host| Group {
-            rank: None,
-            host,
-            outer,
-        });
-        of_ranks
-            .into_iter()
-            .chain(of_hosts.into_iter().take(1 + usize::from(outer)))
-    }
-
-    fn slow_nodes(&mut self) -> Vec<Slow> {
-        // By group: its links, and its suspects.
-        let mut counts: HashMap<Group, [usize; 2]> = HashMap::new();
-        for &index in &self.suspects {
-            self.groups(index)
-                .for_each(|group| counts.entry(group).or_default()[1] += 1);
-        }
-        for group in (0..self.links.len()).flat_map(|index| self.groups(index)) {
-            counts.entry(group).and_modify(|counts| counts[0] += 1);
-        }
-        let mut candidates: Vec<_> = counts.into_iter().collect();
-        candidates.retain(|(_, [links, suspects])| suspects * 4 >= links * 3);
-        // Whole hosts before their ranks, and the clearest case first.
-        candidates.sort_by_key(|&(group, [links, suspects])| {
-            (
-                group.rank.is_some(),
-                (links - suspects) * 1000 / links,
-                group,
-            )
-        });
-        candidates
-            .into_iter()
-            .filter_map(|(group, [links, _])| self.convict(group, links))
-            .collect()
-    }
-
-    /// The finding about a group of `total` links, if enough of them are slow alone.
-    fn convict(&mut self, group: Group, total: usize) -> Option<Slow> {
-        let is_member = |index: &usize| self.groups(*index).any(|other| other == group);
-        let members = self
-            .has_time
-            .then(|| self.suspects.iter().copied().filter(is_member))?;
-        // What another slow node explains counts neither for nor against this one.
-        let (explained, mut slow): (Vec<_>, Vec<_>) =
-            members.partition(|index| self.states[*index] == State::Explained);
-        slow.retain(|index| self.states[*index] != State::Cleared);
-        let needed = ((total - explained.len()) * 3).div_ceil(4);
-        let ends = || slow.iter().flat_map(|index| self.links[*index].ends);
-        let is_own = |rank: &u32| match group.rank {
-            Some(own) => *rank == own,
-            None => self.places.host(*rank) == group.host,
-        };
-        let ranks: BTreeSet<u32> = ends().filter(is_own).collect();
-        // With one other host, the fault could as well be there, or between the two.
-        let hosts: BTreeSet<u32> = ends().map(|rank| self.places.host(rank)).collect();
-        let is_ambiguous = group.outer && hosts.len() < 3 && self.is_whole_host(group);
-        if slow.len() < needed.max(2) || is_ambiguous {
-            return None;
-        }
-        // From the worst to the mildest that the case needs.
-        let witnesses: BTreeSet<usize> = (0..WITNESSES)
-            .map(|step| slow[step * (needed.max(2) - 1) / (WITNESSES - 1)])
-            .collect();
-        if !witnesses.iter().all(|index| self.confirm(*index)) {
-            return None;
-        }
-        slow.iter()
-            .for_each(|index| self.states[*index] = State::Explained);
-        let whose = group
-            .rank
-            .map_or("its".into(), |rank| format!("rank {rank}'s"));
-        let evidence = format!(
-            "({} of {whose} {total} links {} are slow; for example {})",
-            slow.len() + explained.len(),
-            if group.outer {
-                "to other hosts"
-            } else {
-                "within the host"
-            },
-            self.figures(slow[(needed.max(2) - 1) / 2]),
-        );
-        Some(Slow {
-            node: Some(self.places.host_name(*ranks.first()?).to_owned()),
-            ranks: ranks.into_iter().collect(),
-            evidence,
-        })
-    }
-
-    fn is_whole_host(&self, group: Group) -> bool {
-        let on_host = |rank: &u32| self.places.host(*rank) == group.host;
-        group.rank.is_none() || (0..self.places.ranks()).filter(on_host).count() == 1
-    }
-
-    fn slow_links(&mut self) -> Vec<Slow> {
-        let mut findings: Vec<(Slow, usize)> = Vec::new();
-        // By pair of hosts: its findings.
-        let mut between: HashMap<[u32; 2], Vec<usize>> = HashMap::new();
-        for index in std::mem::take(&mut self.suspects) {
-            let ends = self.links[index].ends;
-            let mut hosts = ends.map(|rank| self.places.host(rank));
-            hosts.sort_unstable();
-            let known = between.get(&hosts).map_or(&[][..], Vec::as_slice);
-            // One bad cable slows down every pair of ranks that uses it.
-            if hosts[0] != hosts[1]
-                && known.len() == WITNESSES
-                && self.states[index] == State::Suspect
-            {
-                self.states[index] = State::Explained;
-                findings[known[WITNESSES - 1]].1 += 1;
-            } else if self.confirm(index) {
-                between.entry(hosts).or_default().push(findings.len());
-                let [one, other] = ends.map(|rank| self.places.host_name(rank));
-                let slow = Slow {
-                    node: None,
-                    ranks: ends.into(),
-                    evidence: format!("{one} to {other}: {}", self.figures(index)),
-                };
-                findings.push((slow, 0));
-            }
-        }
-        let finish = |(slow, more): (Slow, usize)| Slow {
-            evidence: match more {
-                0 => format!("({})", slow.evidence),
-                _ => format!(
-                    "({}; {more} more between these hosts look slow)",
-                    slow.evidence
-                ),
-            },
-            ..slow
-        };
-        findings.into_iter().map(finish).collect()
-    }
-
-    fn figures(&self, index: usize) -> String {
-        let link = &self.links[index];
-        let healthy = self.healthy(link);
-        format!(
-            "{:.2} us and {:.1} MB/s alone, against {:.2} us and {:.1} MB/s on healthy {} links",
-            link.latency_us,
-            link.bandwidth_mb_s,
-            healthy.latency_us,
-            healthy.bandwidth_mb_s,
-            self.places.class(link.ends).name()
-        )
-    }
+    let mut bench = OnlyAlone(again);
+    let mut inquiry = Inquiry::new(places, links, factor, false, &mut bench);
+    conclude(&mut inquiry, &Crossings::default(), Vec::new()).0
 }

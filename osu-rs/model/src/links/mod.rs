@@ -1,16 +1,30 @@
 //! A link map's schedule and analysis: which pairs meet when, and which of them are slow.
 
+mod bench;
+mod cables;
+mod cuts;
+mod duel;
+mod fabric;
+mod grouping;
+mod inquiry;
 mod judge;
+mod nodes;
 mod places;
+mod ports;
 mod schedule;
+mod sites;
+mod summary;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeMap;
+use std::cmp::Ordering;
 
-pub use judge::{Verdict, judge};
+pub use bench::{Bench, Flow, Reading};
+pub use inquiry::PLAINLY_SLOW;
+pub use judge::{Examination, Rules, Verdict, examine, judge};
 pub use places::{Class, Places};
 pub use schedule::Schedule;
+pub use summary::{Summary, summarize};
 
 use crate::record::Links;
 
@@ -28,6 +42,18 @@ impl Link {
     pub fn improve(&mut self, again: &Self) {
         self.latency_us = self.latency_us.min(again.latency_us);
         self.bandwidth_mb_s = self.bandwidth_mb_s.max(again.bandwidth_mb_s);
+    }
+
+    /// The same, but the bandwidth of the larger message counts. `size` compares the new
+    /// message with the old.
+    pub fn update(&mut self, again: &Self, size: Ordering) {
+        let old = self.bandwidth_mb_s;
+        self.improve(again);
+        match size {
+            Ordering::Less => self.bandwidth_mb_s = old,
+            Ordering::Equal => {}
+            Ordering::Greater => self.bandwidth_mb_s = again.bandwidth_mb_s,
+        }
     }
 }
 
@@ -65,43 +91,15 @@ pub struct Figures {
     pub bandwidth_mb_s: f32,
 }
 
-/// The links of one class.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Summary {
-    pub links: usize,
-    /// What the best third of them reach. Unlike the median, it stays healthy while half are
-    /// slow, as with one bad node of four.
-    pub healthy: Figures,
-    pub median: Figures,
-    pub worst: Figures,
-}
-
-/// Every link's ends must be among the `places`.
-pub fn summarize(places: &Places, links: &[Link]) -> BTreeMap<Class, Summary> {
-    let summary = |class: Class| {
-        // The count, and the three figures among `cost`s that rise as links get worse.
-        let order = |cost: fn(&Link) -> f32| {
-            let members = links.iter().filter(|link| places.class(link.ends) == class);
-            let mut costs: Vec<f32> = members.map(cost).collect();
-            let last = costs.len().checked_sub(1)?;
-            let nth = |index| *costs.select_nth_unstable_by(index, f32::total_cmp).1;
-            Some((last + 1, [last / 3, last / 2, last].map(nth)))
+impl Figures {
+    /// How many times worse than these figures the link is, in latency or in bandwidth.
+    pub fn slowdown(&self, link: &Link) -> f32 {
+        /// A few switch hops, or another socket, add up to this much to a healthy link.
+        const LATENCY_MARGIN_US: f32 = 2.0;
+        let latency = match link.latency_us > self.latency_us + LATENCY_MARGIN_US {
+            true => link.latency_us / self.latency_us,
+            false => 1.0,
         };
-        let (links, latencies) = order(|link| link.latency_us)?;
-        let (_, bandwidths) = order(|link| -link.bandwidth_mb_s)?;
-        let [healthy, median, worst] = [0, 1, 2].map(|index| Figures {
-            latency_us: latencies[index],
-            bandwidth_mb_s: -bandwidths[index],
-        });
-        Some((
-            class,
-            Summary {
-                links,
-                healthy,
-                median,
-                worst,
-            },
-        ))
-    };
-    Class::ALL.into_iter().filter_map(summary).collect()
+        latency.max(self.bandwidth_mb_s / link.bandwidth_mb_s)
+    }
 }

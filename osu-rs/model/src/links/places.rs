@@ -3,6 +3,8 @@
 use std::collections::HashMap;
 use std::hash::Hash;
 
+use serde::{Deserialize, Serialize};
+
 use crate::record::{Rank, Run};
 
 /// Links that should be about equally fast.
@@ -39,20 +41,21 @@ impl Class {
         }
     }
 
-    pub(super) fn leaves_host(self) -> bool {
+    pub fn leaves_host(self) -> bool {
         self >= Self::OtherHost
     }
 }
 
 /// The place of each rank of a run.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Places {
     ranks: Vec<Place>,
     host_names: Vec<String>,
+    ranks_on_host: Vec<u32>,
 }
 
 /// Numbers that are equal where the things are.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 struct Place {
     node: u32,
     host: u32,
@@ -79,7 +82,9 @@ impl Places {
         for ((rank, host), numa) in run.ranks.iter().zip(hosts).zip(numas) {
             if host as usize == places.host_names.len() {
                 places.host_names.push(rank.host.clone());
+                places.ranks_on_host.push(0);
             }
+            places.ranks_on_host[host as usize] += 1;
             let (node, core) = (rank.node, rank.cores.parse().ok());
             places.ranks.push(Place {
                 node,
@@ -95,7 +100,21 @@ impl Places {
         self.ranks.len() as u32
     }
 
+    pub fn hosts(&self) -> usize {
+        self.host_names.len()
+    }
+
+    pub(super) fn node(&self, rank: u32) -> u32 {
+        self.ranks[rank as usize].node
+    }
+
+    /// Whether it is the only rank of its host.
+    pub(super) fn is_alone(&self, rank: u32) -> bool {
+        self.ranks_on_host[self.host(rank) as usize] == 1
+    }
+
     /// Hosts are numbered in the order of their lowest ranks.
+    #[inline]
     pub fn host(&self, rank: u32) -> u32 {
         self.ranks[rank as usize].host
     }
@@ -104,6 +123,7 @@ impl Places {
         &self.host_names[self.host(rank) as usize]
     }
 
+    #[inline]
     pub fn class(&self, ends: [u32; 2]) -> Class {
         let [one, other] = ends.map(|rank| self.ranks[rank as usize]);
         if one.node != other.node {

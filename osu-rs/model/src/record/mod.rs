@@ -11,7 +11,7 @@ mod network;
 mod results;
 mod run;
 
-pub use links::{LinkMap, Links, Slow};
+pub use links::{Bottleneck, HostGroup, LinkGroups, LinkMap, LinkOutcome, LinkSizes, Links, Slow};
 pub use network::{Device, DeviceKind, LibrarySettings, Network, Pcie, Peer};
 pub use results::{Counters, Observed, RankRow, Row, Table};
 pub use run::{Clock, CpuLimit, Library, Node, Rank, Run};
@@ -35,7 +35,11 @@ pub enum Line {
     Skipped(Skipped),
     LinkMap(LinkMap),
     Links(Links),
+    LinkSizes(LinkSizes),
+    LinkGroups(LinkGroups),
     Slow(Slow),
+    Bottleneck(Bottleneck),
+    LinkOutcome(LinkOutcome),
     Network(Network),
     LibrarySettings(LibrarySettings),
     End(End),
