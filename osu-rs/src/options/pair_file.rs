@@ -41,6 +41,11 @@ pub fn read_with_default(
 }
 
 fn load(path: &Path, columns: [&str; 2], default: Option<u32>) -> Result<Vec<Pair>, String> {
+    parse(&text(path)?, columns, default).map_err(|fault| format!("{}{fault}", path.display()))
+}
+
+/// The whole of a file that a flag names.
+pub fn text(path: &Path) -> Result<String, String> {
     let mut bytes = Vec::new();
     File::open(path)
         .and_then(|file| file.take(MOST_BYTES).read_to_end(&mut bytes))
@@ -52,7 +57,7 @@ fn load(path: &Path, columns: [&str; 2], default: Option<u32>) -> Result<Vec<Pai
             MOST_BYTES >> 20
         ));
     }
-    parse(&decode(&bytes), columns, default).map_err(|fault| format!("{}{fault}", path.display()))
+    Ok(decode(&bytes))
 }
 
 /// UTF-16 by its byte-order mark, or else UTF-8, in which a comment may hold any bytes.

@@ -1,9 +1,9 @@
 //! What a link map prints: its pairs, a summary of each class of link, and the findings.
 
 use osu_model::catalog::LINK_MAP;
-use osu_model::links::{Link, Places};
+use osu_model::links::{Examination, Link, Places};
 use osu_model::metric;
-use osu_model::record::{Line, LinkMap, Row, Slow, Table};
+use osu_model::record::{Line, LinkMap, Row, Table};
 
 use super::{Output, csv_row, table};
 use crate::failure::{Failure, tell};
@@ -108,18 +108,33 @@ impl Output {
     }
 
     /// They go to standard error where standard output carries data. Only a table has the `closing` lines.
-    pub fn findings(
-        &mut self,
-        findings: &[Slow],
-        closing: impl Iterator<Item = String>,
-    ) -> Result<(), Failure> {
-        for slow in findings {
-            if self.format != Format::Table {
-                tell(&slow.to_string());
+    pub fn findings(&mut self, found: &Examination, closing: Vec<String>) -> Result<(), Failure> {
+        let slow = found
+            .verdict
+            .slow
+            .iter()
+            .map(|slow| (Line::Slow(slow.clone()), slow.to_string()));
+        let narrow = (found.bottlenecks.iter())
+            .map(|narrow| (Line::Bottleneck(narrow.clone()), narrow.to_string()));
+        let outcome = &found.outcome;
+        let advice = outcome.bad_hosts.as_ref().zip(outcome.command.as_ref());
+        let advice = advice.map(|(hosts, command)| {
+            format!("# Bad hosts: {hosts}\n# To take them out of service, run: {command}")
+        });
+        let last = (
+            Line::LinkOutcome(outcome.clone()),
+            advice.unwrap_or_default(),
+        );
+        for (line, mut text) in slow.chain(narrow).chain([last]) {
+            if !text.is_empty() {
+                if self.format != Format::Table {
+                    tell(&text);
+                }
+                text.push('\n');
             }
-            self.emit(&Line::Slow(slow.clone()), &format!("{slow}\n"))?;
+            self.emit(&line, &text)?;
         }
-        let mut shown = closing.filter(|_| self.format == Format::Table);
+        let mut shown = closing.iter().filter(|_| self.format == Format::Table);
         shown.try_for_each(|text| self.standard.write(format!("# {text}\n")))
     }
 }

@@ -17,7 +17,7 @@ use osu_model::metric;
 use osu_model::record::{Counters, Row, Run, Table, Warning};
 
 use evidence::{Evidence, Finding};
-pub use network::{NetworkDiagnosis, rdma_access};
+pub use network::{NetworkDiagnosis, causes_by_host, rdma_access};
 pub use placement::{crowded_threads, placement};
 
 /// Adds the whole job's counters to the row's metrics.

@@ -11,7 +11,7 @@ use super::sockets::Traffic;
 use super::watch::{Closing, Interval, Inventory};
 use super::{Host, Wire};
 
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct Ledger {
     pub(crate) hosts: Vec<Host>,
     host_of_rank: Vec<usize>,
@@ -85,6 +85,14 @@ impl Ledger {
         let gap = share.err().map(|_| DISPROVED.to_owned());
         self.hosts[host].gaps.extend(gap);
         share.ok()
+    }
+
+    /// A copy that is closed with these readings, while this one goes on.
+    pub fn so_far(&mut self, closings: &[Closing]) -> Self {
+        let mut copy = self.clone();
+        copy.close(closings);
+        self.add(&Vec::from_iter(closings.iter().map(|one| one.last.clone())));
+        copy
     }
 
     /// Takes every rank's last reading, and gives each host's line of the record.

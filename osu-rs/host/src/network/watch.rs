@@ -176,7 +176,7 @@ impl Watch {
         let mut closing = Closing {
             last: self.interval(),
             maps_shared_memory: transport::maps_shared_memory(),
-            gaps: std::mem::take(&mut self.gaps),
+            gaps: self.gaps.clone(),
             ..Closing::default()
         };
         if self.sockets.is_blind {

@@ -1,16 +1,23 @@
 //! `osu link-map`: every pair of ranks or nodes, in rounds of disjoint pairs.
 
+mod advice;
+mod group_file;
+mod groups;
+mod meetings;
+mod pace;
 mod pair;
 mod report;
 
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
-use osu_host::Detour;
+use groups::Groups;
+use meetings::Meetings;
 use osu_model::catalog;
-use osu_model::links::{self, Link, Places, Schedule, Verdict};
-use osu_model::record::{Line, LinkMap, Links, RankRow};
-use pair::{Damage, Probe};
+use osu_model::links::{self, Places, Rules};
+use osu_model::record::LinkMap;
+use pace::Pace;
+use pair::Probe;
 use report::Report;
 
 use super::subject::Measurement;
@@ -28,7 +35,7 @@ pub const MEASUREMENT: Measurement = Measurement {
 };
 
 const SPEC: Spec = Spec {
-    about: Some("Measure every pair of ranks or nodes, and name the slow ones"),
+    about: Some("Measure every pair of ranks or nodes, and name slow links, nodes and uplinks"),
     ranks: Ranks::AtLeastTwo,
     flags: Flags::SIZES
         .union(Flags::FULL)
@@ -50,8 +57,6 @@ const SPEC: Spec = Spec {
     ..Spec::latency(catalog::LINK_MAP)
 };
 
-/// Suspects get as long as the rounds took, and at least this many of a pair's budgets.
-const FEWEST_SECOND_LOOKS: u32 = 300;
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 /// Rank 0 is silent while it judges the links, for up to this long a pair.
 const JUDGING: Duration = Duration::from_micros(5);
@@ -75,34 +80,29 @@ fn run(options: &Options, site: &Site, control: &Control) -> Result<(), Failure>
 }
 
 /// The ranks that take part.
-fn members(options: &Options, site: &Site, control: &Control) -> Result<Vec<u32>, Failure> {
+fn members(options: &Options, places: &Places) -> Result<Vec<u32>, Failure> {
     if !options.links.nodes {
-        return Ok((0..site.comm.size()).collect());
+        return Ok((0..places.ranks()).collect());
     }
-    control.decide(|| {
-        let places = Places::new(site.run.as_ref().expect("rank 0 has the survey"));
-        let mut seen = HashSet::new();
-        let firsts = (0..places.ranks()).filter(|rank| seen.insert(places.host(*rank)));
-        match firsts.collect::<Vec<_>>() {
-            ranks if ranks.len() > 1 => Ok(ranks),
-            _ => Err(Failure::Usage(format!(
-                "--nodes needs two nodes, and all ranks run on {}",
-                places.host_name(0)
-            ))),
-        }
-    })
+    let mut seen = HashSet::new();
+    let firsts = (0..places.ranks()).filter(|rank| seen.insert(places.host(*rank)));
+    match firsts.collect::<Vec<_>>() {
+        ranks if ranks.len() > 1 => Ok(ranks),
+        _ => Err(Failure::Usage(format!(
+            "--nodes needs two nodes, and all ranks run on {}",
+            places.host_name(0)
+        ))),
+    }
 }
 
 /// A map that is ready to be measured. All ranks call its methods together.
 pub struct Survey<'a> {
     control: &'a Control,
     options: &'a Options,
-    probe: Probe,
-    rank: u32,
-    schedule: Schedule,
+    meetings: Meetings<'a>,
     map: LinkMap,
-    /// On rank 0, with `-c`: each wrong message so far.
-    damage: Vec<Damage>,
+    /// Only rank 0 has them.
+    groups: Groups,
 }
 
 impl<'a> Survey<'a> {
@@ -114,26 +114,34 @@ impl<'a> Survey<'a> {
     ) -> Result<Self, Failure> {
         let sizes = pair::sizes(sizes).map_err(Failure::Usage)?;
         SPEC.fit_ranks(site.comm.size())?;
-        let ranks = members(options, site, control)?;
-        let schedule = Schedule::new(ranks.len() as u32, options.links.rounds);
+        let places =
+            control.decide(|| Places::new(site.run.as_ref().expect("rank 0 has the survey")));
+        let ranks = members(options, &places)?;
+        let groups = Groups::new(&options.links, &places, &ranks, control)?;
         let map = LinkMap {
             ranks,
-            rounds: schedule.rounds(),
-            sampled: schedule.is_sampled(),
             latency_bytes: sizes[0] as u64,
             bandwidth_bytes: sizes[1] as u64,
-            pair_seconds: options.links.pair_time.as_secs_f64(),
-            slow_factor: options.links.slow_factor.unwrap_or(2.0),
+            slow_factor: options
+                .links
+                .slow_factor
+                .unwrap_or(links::PLAINLY_SLOW.into()),
+            ..LinkMap::default()
         };
         let probe = Probe::new(site.comm, sizes, options, control)?;
+        let meetings = Meetings::new(
+            control,
+            probe,
+            places,
+            site.comm.rank(),
+            options.validation.is_some(),
+        );
         Ok(Self {
             control,
             options,
-            probe,
-            rank: site.comm.rank(),
-            schedule,
+            meetings,
             map,
-            damage: Vec::new(),
+            groups,
         })
     }
 
@@ -143,31 +151,55 @@ impl<'a> Survey<'a> {
         recorder: &mut Recorder,
         allowance: Option<Duration>,
     ) -> Result<(), Failure> {
-        self.control
-            .decide(|| recorder.output().link_map(&self.map, self.schedule.pairs()))?;
-        let start = Instant::now();
-        let mut links = self.all_rounds(recorder)?;
-        let time = start
-            .elapsed()
-            .max(self.options.links.pair_time * FEWEST_SECOND_LOOKS);
-        let time = allowance.map_or(time, |all| time.min(all.saturating_sub(start.elapsed())));
-        let places = Places::new(&recorder.run);
-        progress::allow_slack(JUDGING.mul_f64(self.schedule.pairs() as f64));
-        let verdict = self.judge(&places, &mut links, time, recorder);
+        let (control, start) = (self.control, Instant::now());
+        let mut pace = Pace::new(&self.options.links, self.map.ranks.len() as u32, allowance);
+        let pair_cost = self.meetings.choose_sizes(&self.map.ranks, pace.pair_time);
+        let left_out = control.decide(|| pace.rounds_to_leave_out(pair_cost, start.elapsed()));
+        pace.leave_out(left_out);
+        let schedule = pace.schedule;
+        (self.map.rounds, self.map.sampled) = (schedule.rounds(), schedule.is_sampled());
+        self.map.pair_seconds = pace.pair_time.as_secs_f64();
+        control.decide(|| {
+            let mut output = recorder.output();
+            (pace.remark(left_out).iter().chain(&self.groups.remark))
+                .for_each(|text| output.remark(text));
+            output.link_map(&self.map, schedule.pairs())
+        })?;
+
+        let mut measured = self
+            .meetings
+            .all_rounds(&self.map.ranks, schedule, recorder)?;
+        progress::allow_slack(JUDGING.mul_f64(schedule.pairs() as f64));
+        let mut rules = Rules::default();
+        (rules.members, rules.groups) = (self.map.ranks.clone(), self.groups.given.clone());
+        (rules.factor, rules.pairings) = (
+            self.options.links.slow_factor.map(|factor| factor as f32),
+            pace.pairings as usize,
+        );
+        let time = pace.time_to_look_again(start.elapsed());
+        let mut found = self.meetings.examine(&mut measured, &rules, time, recorder);
         progress::set_awaited(Awaited::All);
-        let ranks = self.control.gather(&RankRow {
-            rank: self.rank,
-            counters: self.probe.counts.counters(),
-            ..RankRow::default()
-        });
-        recorder.wires.read(self.control, Vec::new());
-        self.control.decide(|| {
+
+        let ranks = control.gather(&self.meetings.counters());
+        let carriage = recorder.wires.read(control, Vec::new());
+        let places = &self.meetings.places;
+        let line_rates = report::line_rates(places, &measured.links, &mut recorder.wires.ledger);
+        if control.decide(|| found.as_ref().is_ok_and(advice::has_findings)) {
+            let causes = advice::causes(&mut recorder.wires, control);
+            if let Ok(found) = &mut found {
+                advice::give(found, &causes, places, &recorder.run, &self.groups.nodes);
+            }
+        }
+        control.decide(|| {
             let report = Report {
                 map: &self.map,
-                places: &places,
-                links: &links,
-                verdict: verdict?,
-                damage: self.options.validation.map(|_| &self.damage[..]),
+                places,
+                links: &measured.links,
+                sizes: self.meetings.sizes,
+                line_rates,
+                carriage,
+                found: found?,
+                damage: self.meetings.damage.as_deref(),
             };
             report.write(
                 ranks.unwrap_or_default(),
@@ -175,91 +207,5 @@ impl<'a> Survey<'a> {
                 recorder,
             )
         })
-    }
-
-    /// Lets every rank measure with its partner, if it has one. Rank 0 gets the links.
-    fn meet(&mut self, partner: Option<u32>) -> Vec<Link> {
-        let (own, damage) = partner.map(|partner| self.probe.meet(partner)).unzip();
-        let own = partner.zip(own.flatten());
-        self.control.rest();
-        if self.options.validation.is_some() {
-            let found = self.control.gather(&damage.flatten());
-            self.damage.extend(found.into_iter().flatten().flatten());
-        }
-        let link = |(first, found): (u32, Option<(u32, [f32; 2])>)| {
-            let (second, [latency_us, bandwidth_mb_s]) = found?;
-            Some(Link {
-                ends: [first, second],
-                latency_us,
-                bandwidth_mb_s,
-            })
-        };
-        (0..)
-            .zip(self.control.gather(&own).unwrap_or_default())
-            .filter_map(link)
-            .collect()
-    }
-
-    fn all_rounds(&mut self, recorder: &Recorder) -> Result<Vec<Link>, Failure> {
-        let schedule = self.schedule;
-        let member = self.map.ranks.binary_search(&self.rank).ok();
-        let mut all = Vec::with_capacity(if self.control.is_root() {
-            schedule.pairs()
-        } else {
-            0
-        });
-        for round in 0..schedule.rounds() {
-            let partner = member.and_then(|member| schedule.partner(round, member as u32));
-            let links = self.meet(partner.map(|partner| self.map.ranks[partner as usize]));
-            self.control.decide(|| {
-                recorder
-                    .output()
-                    .write(&Line::Links(Links::new(&links, false)))
-            })?;
-            all.extend(links);
-        }
-        Ok(all)
-    }
-
-    /// Rank 0 judges, and the others measure what it asks for. Only its result counts.
-    fn judge(
-        &mut self,
-        places: &Places,
-        links: &mut [Link],
-        time: Duration,
-        recorder: &Recorder,
-    ) -> Result<Verdict, Failure> {
-        // Gives `None` once rank 0 asks for no more.
-        let (is_root, slow_factor) = (self.control.is_root(), self.map.slow_factor as f32);
-        let mut alone = |asked: Option<[u32; 2]>| {
-            let ends = self.control.decide(|| asked)?;
-            let own = ends.iter().position(|end| *end == self.rank);
-            // Unbound ranks that wake up together often land on one CPU, which is no fault of the link.
-            let cpu = osu_host::current_cpu().filter(|_| own == Some(0));
-            let taken = usize::try_from(self.control.most(cpu.map_or(-1, |cpu| cpu as i32)));
-            let _detour = taken
-                .ok()
-                .filter(|_| own == Some(1))
-                .and_then(Detour::around);
-            Some(self.meet(own.map(|own| ends[1 - own])))
-        };
-        if !is_root {
-            while alone(None).is_some() {}
-            return Ok(Verdict::default());
-        }
-        let (mut deadline, mut written) = (None, Ok(()));
-        let verdict = links::judge(places, links, slow_factor, &mut |ends| {
-            let deadline = *deadline.get_or_insert_with(|| Instant::now() + time);
-            if written.is_err() || Instant::now() > deadline {
-                return None;
-            }
-            let again = alone(Some(ends))?;
-            written = recorder
-                .output()
-                .write(&Line::Links(Links::new(&again, true)));
-            again.first().copied()
-        });
-        alone(None);
-        written.map(|()| verdict)
     }
 }

@@ -27,7 +27,11 @@ const ANSWER_TAG: i32 = 1;
 const CHECKED_ROUNDS: u64 = 3;
 const MOST_ROUND_TRIPS: usize = 200;
 const MOST_TRANSFERS: usize = 9;
-/// Messages grow from this size by this factor, for as long as the next one fits the time left.
+/// The shares of a pair's time for its latency, and for its bandwidth in one direction.
+const SHARES: [f64; 2] = [0.2, 0.4];
+/// A stream is timed over at least so many messages.
+const FEWEST_STREAMED: u32 = 2;
+/// Messages grow from this size by this factor.
 const RAMP: [usize; 2] = [4096, 4];
 
 /// The sizes for latency and for bandwidth.
@@ -49,9 +53,25 @@ pub struct Damage {
     pub wrong: Mismatch,
 }
 
+/// How long a pair may take, and how large its messages may grow.
+#[derive(Clone, Copy)]
+pub struct Bounds {
+    pub seconds: f64,
+    pub bytes: usize,
+    /// Messages grow while the next is expected within this many times a direction's share of the time.
+    pub patience: f64,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Figures {
+    pub latency_us: f32,
+    pub bandwidth_mb_s: f32,
+    /// The size of the messages for bandwidth, in the direction in which they stayed smaller.
+    pub bytes: u32,
+}
+
 pub struct Probe {
     wire: Wire,
-    budget: f64,
     /// With `-c`: its own buffers, and the unchecked exchanges before each checked one.
     checked: Option<(Buffers, u32)>,
     /// Over all pairs so far.
@@ -112,33 +132,53 @@ impl Probe {
                 sizes: [SHORTEST, small].into_iter().chain(ramp).collect(),
                 buffers: stock.take(layout),
             },
-            budget: options.links.pair_time.as_secs_f64(),
             checked: (options.validation)
                 .map(|unchecked| (Buffers::apart(layout, Pages::Default), unchecked)),
             counts: Counts::new(Events::default()),
         })
     }
 
-    /// Both ranks call this. The lower one gets the latency in µs and the bandwidth in MB/s, and
-    /// each gets the first damage that it found.
-    pub fn meet(&mut self, partner: u32) -> (Option<[f32; 2]>, Option<Damage>) {
-        let (wire, leads) = (&self.wire, self.wire.comm.rank() < partner);
+    /// Both ranks call this. The lower one gets the figures, and each the first damage that it found.
+    pub fn meet(&mut self, partner: u32, bounds: Bounds) -> (Option<Figures>, Option<Damage>) {
+        let leads = self.wire.comm.rank() < partner;
+        let (figures, last_step) = self.converse(partner, leads, |wire| wire.lead(partner, bounds));
+        (
+            figures,
+            self.check(partner, &self.wire.sizes[STEPS[1]..=last_step]),
+        )
+    }
+
+    /// Both ranks call this. The one that `sends` gets the MB/s.
+    pub fn stream(&mut self, partner: u32, sends: bool, bounds: Bounds) -> Option<f32> {
+        self.converse(partner, sends, |wire| wire.stream(partner, bounds))
+            .0
+    }
+
+    /// `lead` gives its result and the last step that it reached, and both ranks get that step.
+    fn converse<T>(
+        &mut self,
+        partner: u32,
+        leads: bool,
+        lead: impl FnOnce(&Wire) -> (T, usize),
+    ) -> (Option<T>, usize) {
+        let wire = &self.wire;
         progress::set_awaited(Awaited::Partner(partner));
-        let (figures, last_step) = self.counts.span(|counts| {
+        self.counts.span(|counts| {
             // The first exchange waits for the partner, and makes the connection.
             counts.phase(Phase::Warmup, None, None, || match leads {
                 true => drop(wire.exchange(partner, STEPS[0], STEPS[0])),
                 false => drop(wire.answer(partner)),
             });
-            counts.phase(Phase::Timed, None, None, || match leads {
-                true => wire.lead(partner, self.budget),
-                false => (None, wire.follow(partner)),
+            counts.phase(Phase::Timed, None, None, || {
+                if !leads {
+                    return (None, wire.follow(partner));
+                }
+                let (result, last_step) = lead(wire);
+                let done = message(&wire.buffers.send, SHORTEST);
+                wire.comm.send(&done, partner, (DONE + last_step) as i32);
+                (Some(result), last_step)
             })
-        });
-        (
-            figures,
-            self.check(partner, &wire.sizes[STEPS[1]..=last_step]),
-        )
+        })
     }
 
     fn check(&self, partner: u32, sizes: &[usize]) -> Option<Damage> {
@@ -172,46 +212,83 @@ impl Probe {
 }
 
 impl Wire {
-    /// Gives the figures, and the last step that was reached.
-    fn lead(&self, partner: u32, budget: f64) -> (Option<[f32; 2]>, usize) {
-        let ([short, small, _], start) = (STEPS, now());
-        let [quick, there, back] = [0.2, 0.6, 1.0].map(|share| start + share * budget);
-        let round_trip = median(MOST_ROUND_TRIPS, quick, || {
+    fn lead(&self, partner: u32, bounds: Bounds) -> (Figures, usize) {
+        let [short, small, _] = STEPS;
+        let end = now() + SHARES[0] * bounds.seconds;
+        let round_trip = median(MOST_ROUND_TRIPS, end, || {
             self.exchange(partner, small, small)
         });
-        let sent = self.bandwidth(round_trip, there, |step| {
+        let sent = self.bandwidth(round_trip, bounds, |step| {
             self.exchange(partner, step, short)
         });
-        let received = self.bandwidth(round_trip, back, |step| self.exchange(partner, short, step));
-        let last_step = sent.1.max(received.1);
-        let done = message(&self.buffers.send, SHORTEST);
-        self.comm.send(&done, partner, (DONE + last_step) as i32);
-        let figures = [round_trip / 2.0 * 1e6, sent.0.min(received.0) / 1e6];
-        (Some(figures.map(rounded)), last_step)
+        let received = self.bandwidth(round_trip, bounds, |step| {
+            self.exchange(partner, short, step)
+        });
+        let figures = Figures {
+            latency_us: rounded(round_trip / 2.0 * 1e6),
+            bandwidth_mb_s: rounded(sent.0.min(received.0) / 1e6),
+            bytes: self.sizes[sent.1.min(received.1)] as u32,
+        };
+        (figures, sent.1.max(received.1))
     }
 
-    /// In bytes a second, at the largest size that can be moved before `end`, and that size's step.
+    /// In bytes a second, at the largest size that the `bounds` allow, and that size's step.
     fn bandwidth(
         &self,
         round_trip: f64,
-        end: f64,
+        bounds: Bounds,
         transfer: impl Fn(usize) -> f64,
     ) -> (f64, usize) {
+        let share = SHARES[1] * bounds.seconds;
+        let end = now() + share;
+        let (step, first) = self.ramp(round_trip, bounds.patience * share, bounds.bytes, &transfer);
+        // The first message of a size may meet cold memory, or pass a rate limit in a burst.
+        let seconds = match now() + first < end || bounds.patience > 1.0 && first < share {
+            true => median(MOST_TRANSFERS, end, || transfer(step)),
+            false => first,
+        };
+        (self.sizes[step] as f64 / seconds, step)
+    }
+
+    /// Sends ever larger messages, up to `bytes`, while the next should take under `longest`
+    /// seconds. Gives the last one's step and time.
+    fn ramp(
+        &self,
+        round_trip: f64,
+        longest: f64,
+        bytes: usize,
+        transfer: impl Fn(usize) -> f64,
+    ) -> (usize, f64) {
         let mut step = STEPS[2];
         loop {
             let seconds = transfer(step);
             let next = round_trip + (seconds - round_trip).max(0.0) * RAMP[1] as f64;
-            if step + 1 < self.sizes.len() && now() + next < end {
-                step += 1;
-                continue;
+            if next >= longest || self.sizes.get(step + 1).is_none_or(|size| *size > bytes) {
+                return (step, seconds);
             }
-            let mut taken = Some(seconds);
-            let time = || taken.take().unwrap_or_else(|| transfer(step));
-            return (
-                self.sizes[step] as f64 / median(MOST_TRANSFERS, end, time),
-                step,
-            );
+            step += 1;
         }
+    }
+
+    /// The MB/s of one message after another. The ramp gives the other flows time to start.
+    fn stream(&self, partner: u32, bounds: Bounds) -> (f32, usize) {
+        let (end, transfer) = (now() + bounds.seconds, |step| {
+            self.exchange(partner, step, STEPS[0])
+        });
+        let (step, _) = self.ramp(
+            0.0,
+            bounds.patience * bounds.seconds,
+            bounds.bytes,
+            transfer,
+        );
+        let (mut count, mut seconds) = (0, 0.0);
+        while count < FEWEST_STREAMED || now() < end {
+            (count, seconds) = (count + 1, seconds + transfer(step));
+        }
+        (
+            rounded(f64::from(count) * self.sizes[step] as f64 / seconds / 1e6),
+            step,
+        )
     }
 
     /// The seconds of one message and its answer, each of the size at its step.

@@ -1,13 +1,17 @@
 //! What rank 0 records of a finished link map.
 
-use osu_host::network::Ledger;
-use osu_model::links::{self, Class, Link, Places, Summary, Verdict};
-use osu_model::record::{LinkMap, RankRow, Row, Table, Warning};
-use osu_model::{catalog, cause, metric, words};
+use std::collections::BTreeMap;
 
+use osu_host::network::Ledger;
+use osu_model::links::{self, Class, Examination, Link, Places, Summary, Verdict};
+use osu_model::record::{Line, LinkMap, RankRow, Row, Table, Warning};
+use osu_model::{catalog, cause, metric, stats, words};
+
+use super::meetings::Sizes;
 use super::pair::Damage;
 use crate::failure::Failure;
 use crate::job::Recorder;
+use crate::job::wires::Carriage;
 use crate::output::{Details, widen};
 
 /// Up to this many ranks, the table has every pair.
@@ -17,9 +21,33 @@ pub struct Report<'a> {
     pub map: &'a LinkMap,
     pub places: &'a Places,
     pub links: &'a [Link],
-    pub verdict: Verdict,
+    pub sizes: Sizes,
+    pub line_rates: BTreeMap<Class, f64>,
+    pub carriage: Carriage,
+    pub found: Examination,
     /// `None` without `-c`.
     pub damage: Option<&'a [Damage]>,
+}
+
+/// By class: the share of the line rate that its median link has, if the rates of all are known.
+pub fn line_rates(places: &Places, links: &[Link], ledger: &mut Ledger) -> BTreeMap<Class, f64> {
+    let share = |class: Class| {
+        let links = links.iter().filter(|link| places.class(link.ends) == class);
+        Some((
+            class,
+            ledger.links_rate(links.map(|link| (link.ends, link.bandwidth_mb_s.into())))?,
+        ))
+    };
+    Class::ALL
+        .into_iter()
+        .filter(|class| class.leaves_host())
+        .filter_map(share)
+        .collect()
+}
+
+/// At most two decimals, and never rounded down: it is a promise.
+fn factor(value: f32) -> f64 {
+    (widen(value) * 100.0 - 1e-6).ceil() / 100.0
 }
 
 impl Report<'_> {
@@ -35,8 +63,24 @@ impl Report<'_> {
             let wrong = self.damage.map(|_| self.damage_in_words(Some(*class)));
             let mut row = self.row(summary, wrong.as_deref());
             row.ranks = std::mem::take(&mut ranks);
-            let line_rate = self.line_rate(*class, &mut recorder.wires.ledger);
-            (row.metrics).extend(line_rate.map(|share| (metric::LINE_RATE.to_owned(), share)));
+            let line_rate = self.line_rates.get(class);
+            (row.metrics).extend(line_rate.map(|share| (metric::LINE_RATE.to_owned(), *share)));
+            // The last class is that of the network.
+            if index + 1 == classes.len() {
+                recorder.wires.complete(&mut row, &self.carriage);
+                let ratio = self
+                    .found
+                    .outcome
+                    .oversubscription
+                    .map(|ratio| widen(ratio * 100.0).round() / 100.0);
+                for (name, value) in [
+                    (metric::BISECTION, self.bisection()),
+                    (metric::OVERSUBSCRIPTION, ratio),
+                ] {
+                    row.metrics
+                        .extend(value.map(|value| (name.to_owned(), value)));
+                }
+            }
             let details = Details {
                 wrong,
                 ..Details::default()
@@ -49,13 +93,11 @@ impl Report<'_> {
             recorder.output().pairs(self.places, &listed)?;
         }
 
-        let Verdict {
-            slow, unconfirmed, ..
-        } = &self.verdict;
+        let Verdict { unconfirmed, .. } = &self.found.verdict;
         let mut warnings = Vec::new();
         if *unconfirmed > 0 {
             let message = format!(
-                "{unconfirmed} more links looked slow, but time ran out before they were measured alone; if the pairs of a round contend for the network, raise --slow-factor"
+                "{unconfirmed} more links looked slow, but time ran out before they were measured alone; if the pairs of a round contend for the network, say with --groups which hosts share a switch, or raise --slow-factor"
             );
             warnings.push(Warning::of(cause::UNCONFIRMED_LINKS, message));
         }
@@ -66,17 +108,14 @@ impl Report<'_> {
             warnings.push(Warning::of(cause::LONE_LINK, message));
         }
         let damaged = self.damage.and_then(<[Damage]>::first);
-        let (factor, is_clear) = (self.map.slow_factor, slow.is_empty() && damaged.is_none());
-        let closing = match unconfirmed {
-            0 => (is_clear && warnings.is_empty())
-                .then(|| format!("No link is over {factor} times worse than its like.")),
-            _ => Some(format!("Unconfirmed suspects: {unconfirmed}")),
-        };
-        let intact = self.damage.filter(|damage| damage.is_empty());
-        let intact = intact.map(|_| "Every checked message arrived intact.".to_owned());
+        let is_clear = self.findings() == 0 && damaged.is_none() && warnings.is_empty();
+        let groups = self.found.groups.clone().map(Line::LinkGroups);
+        groups
+            .iter()
+            .try_for_each(|line| recorder.output().write(line))?;
         recorder
             .output()
-            .findings(slow, intact.into_iter().chain(closing))?;
+            .findings(&self.found, self.closing(is_clear, &classes))?;
         recorder.warn(&warnings)?;
         let Some(damaged) = damaged else {
             return Ok(());
@@ -88,10 +127,70 @@ impl Report<'_> {
         )))
     }
 
-    /// That of the class's median link, if the rates of all its links are known.
-    fn line_rate(&self, class: Class, ledger: &mut Ledger) -> Option<f64> {
-        let links = (self.links.iter()).filter(|link| self.places.class(link.ends) == class);
-        ledger.links_rate(links.map(|link| (link.ends, link.bandwidth_mb_s.into())))
+    /// A bottleneck counts only if it is a fault.
+    fn findings(&self) -> usize {
+        let thin = self.found.bottlenecks.iter().filter(|found| found.is_fault);
+        self.found.verdict.slow.len() + thin.count()
+    }
+
+    fn bisection(&self) -> Option<f64> {
+        let totals = self.found.outcome.pairings_mb_s.iter();
+        stats::median_of(totals.map(|total| widen(*total)))
+    }
+
+    /// The comments under the findings.
+    fn closing(&self, is_clear: bool, classes: &BTreeMap<Class, Summary>) -> Vec<String> {
+        let outcome = &self.found.outcome;
+        let mut lines = Vec::new();
+        for class in classes.keys() {
+            let bytes = self.sizes[*class as usize]
+                .filter(|bytes| u64::from(*bytes) < self.map.bandwidth_bytes);
+            lines.extend(bytes.map(|bytes| {
+                format!(
+                    "The {} links were measured at {}; larger messages need more --pair-time.",
+                    class.name(),
+                    words::size(bytes.into())
+                )
+            }));
+        }
+        if let Some(median) = self.bisection() {
+            let lowest = outcome
+                .pairings_mb_s
+                .iter()
+                .copied()
+                .fold(f32::MAX, f32::min);
+            let pairings = words::count(outcome.pairings_mb_s.len(), "random pairing");
+            lines.push(format!("Bisection bandwidth: {median:.1} MB/s, the median of {pairings}; the lowest had {lowest:.1} MB/s."));
+        }
+        lines.extend(
+            (outcome.doubt.iter())
+                .map(|doubt| format!("There may be a bottleneck that was not found: {doubt}.")),
+        );
+        if self.damage.is_some_and(<[Damage]>::is_empty) {
+            lines.push("Every checked message arrived intact.".to_owned());
+        }
+        let unconfirmed = self.found.verdict.unconfirmed;
+        lines.extend((unconfirmed > 0).then(|| format!("Unconfirmed suspects: {unconfirmed}")));
+        if is_clear {
+            lines.push(format!(
+                "No link is over {} times worse than its like.",
+                factor(outcome.slow_factor)
+            ));
+            let link = outcome
+                .bandwidth_factor
+                .filter(|link| *link < outcome.slow_factor);
+            let finer = [(link, "single link"), (outcome.host_factor, "whole host")].into_iter();
+            let finer = Vec::from_iter(
+                finer.filter_map(|(limit, what)| Some(format!("{} for a {what}", factor(limit?)))),
+            );
+            lines.extend((!finer.is_empty()).then(|| {
+                format!(
+                    "For bandwidth between hosts, the factor looked for was {}.",
+                    finer.join(" and ")
+                )
+            }));
+        }
+        lines
     }
 
     fn table(&self, class: Class) -> Table {
@@ -116,10 +215,10 @@ impl Report<'_> {
             (metric::BANDWIDTH, widen(summary.median.bandwidth_mb_s)),
             (metric::WORST_BANDWIDTH, widen(summary.worst.bandwidth_mb_s)),
             (metric::LINKS, summary.links as f64),
-            (metric::SLOW_FINDINGS, self.verdict.slow.len() as f64),
+            (metric::SLOW_FINDINGS, self.findings() as f64),
         ];
         let passed = wrong.map(|wrong| (metric::VALIDATION_PASSED, wrong.is_empty().into()));
-        let unconfirmed = self.verdict.unconfirmed;
+        let unconfirmed = self.found.verdict.unconfirmed;
         let doubt = (unconfirmed > 0).then_some((metric::UNCONFIRMED_LINKS, unconfirmed as f64));
         let metrics = figures.into_iter().chain(passed).chain(doubt);
         Row {

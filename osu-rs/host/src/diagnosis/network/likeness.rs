@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use osu_model::record::DeviceKind;
 use osu_model::words::{bit_rate, some_of};
 
-use super::{NAMED, all_wires, if_unused};
+use super::{Found, NAMED, all_wires, if_unused};
 use crate::network::{Host, Wire};
 
 /// Rates that differ by less are one rate, stated in two ways.
@@ -41,7 +41,7 @@ fn odd_ones(
     figure: impl Fn(&Wire) -> Option<(f64, String)>,
     usual: f64,
     is_odd: impl Fn(f64) -> bool,
-) -> Option<String> {
+) -> Option<Found> {
     let known = group
         .iter()
         .filter_map(|(host, wire)| Some((host, wire, figure(wire)?)));
@@ -55,10 +55,11 @@ fn odd_ones(
         [(host, ..)] => format!("{} has", host.name),
         _ => format!("{} other hosts have", rest.len()),
     };
-    (!odd.is_empty()).then(|| format!("{}, where {peers} {usual}", some_of(each, NAMED)))
+    let words = format!("{}, where {peers} {usual}", some_of(each, NAMED));
+    (!odd.is_empty()).then(|| Found::on(odd.iter().map(|(host, ..)| **host), words))
 }
 
-pub fn link_speed(hosts: &[Host]) -> Option<String> {
+pub fn link_speed(hosts: &[Host]) -> Option<Found> {
     let slower = |group: &Group, figure: fn(&Wire) -> Option<(f64, String)>| {
         let figures = group.iter().filter_map(|(_, wire)| figure(wire));
         let best = figures.map(|(value, _)| value).reduce(f64::max)?;
@@ -73,14 +74,14 @@ pub fn link_speed(hosts: &[Host]) -> Option<String> {
         Some((pcie.mbit_s(), format!("a PCIe link of {pcie}")))
     };
     counterparts(hosts).iter().find_map(|group| {
-        let remedy = "check the cable and the switch port's speed, and renegotiate the link";
-        let by_rate = slower(group, rate).map(|finding| format!("{finding}; {remedy}"));
-        let remedy = "reseat the adapter, or move it to a slot with all its lanes";
-        by_rate.or_else(|| Some(format!("{}; {remedy}", slower(group, pcie)?)))
+        let remedy = "; check the cable and the switch port's speed, and renegotiate the link";
+        let by_rate = slower(group, rate).map(|finding| finding.then(remedy));
+        let remedy = "; reseat the adapter, or move it to a slot with all its lanes";
+        by_rate.or_else(|| Some(slower(group, pcie)?.then(remedy)))
     })
 }
 
-pub fn mtu_mismatch(hosts: &[Host]) -> Option<String> {
+pub fn mtu_mismatch(hosts: &[Host]) -> Option<Found> {
     let mtu = |wire: &Wire| wire.port.device.mtu.filter(|_| wire.port.device.carried);
     counterparts(hosts).iter().find_map(|group| {
         let mut counts = BTreeMap::<u32, usize>::new();
@@ -92,9 +93,9 @@ pub fn mtu_mismatch(hosts: &[Host]) -> Option<String> {
             .max_by_key(|&(mtu, count)| (count, mtu))?;
         let figure = |wire: &Wire| mtu(wire).map(|mtu| (mtu.into(), format!("an MTU of {mtu}")));
         let finding = odd_ones(group, figure, usual.into(), |mtu| mtu != f64::from(usual))?;
-        Some(format!(
-            "{finding}, so their packets are cut to the smaller size; give every host and switch \
-             port the same MTU"
+        Some(finding.then(
+            ", so their packets are cut to the smaller size; give every host and switch \
+             port the same MTU",
         ))
     })
 }

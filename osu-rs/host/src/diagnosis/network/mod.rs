@@ -6,6 +6,8 @@ mod paths;
 mod tests;
 mod wires;
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use osu_model::cause::{self, Cause};
 use osu_model::metric;
 use osu_model::record::{Row, Table, Warning};
@@ -22,6 +24,24 @@ const NAMED: usize = 4;
 const ENOUGH_LOCKABLE_BYTES: u64 = 500 << 20;
 /// Linux sends a lone lost segment again after 200 ms, and a ping-pong's sample is half a round trip.
 const SHORTEST_TIMEOUT_US: f64 = 95_000.0;
+
+/// A rule's finding in words, and all the hosts that it blames, of which the words name a few.
+struct Found {
+    words: String,
+    hosts: Vec<String>,
+}
+
+impl Found {
+    fn on<'a>(hosts: impl IntoIterator<Item = &'a Host>, words: String) -> Self {
+        let hosts = hosts.into_iter().map(|host| host.name.clone()).collect();
+        Self { words, hosts }
+    }
+
+    fn then(self, more: &str) -> Self {
+        let words = self.words + more;
+        Self { words, ..self }
+    }
+}
 
 /// What keeps a job from its RDMA ports. It is known before anything is measured.
 pub fn rdma_access(ledger: &Ledger) -> Vec<Warning> {
@@ -95,18 +115,33 @@ impl NetworkDiagnosis {
         let stall = self.worst_stall.as_ref().map(|(share, place)| {
             format!("{} of the time {place} went to stalls", percent(*share))
         });
-        warnings([
-            (cause::TCP_FALLBACK, paths::tcp_fallback(hosts)),
-            (cause::SLOW_INTERFACE, paths::slow_interface(hosts)),
-            (cause::NO_SHARED_MEMORY, paths::no_shared_memory(hosts)),
-            (cause::IDLE_RAIL, paths::idle_rail(hosts)),
-            (cause::PACKET_LOSS, wires::packet_loss(hosts, stall)),
-            (cause::LINK_ERRORS, wires::link_errors(hosts)),
-            (cause::FOREIGN_TRAFFIC, wires::foreign_traffic(hosts)),
-            (cause::LINK_SPEED, likeness::link_speed(hosts)),
-            (cause::MTU_MISMATCH, likeness::mtu_mismatch(hosts)),
-        ])
+        warnings(rules(hosts, stall).map(|(cause, found)| (cause, found.map(|found| found.words))))
     }
+}
+
+fn rules(hosts: &[Host], stall: Option<String>) -> [(Cause, Option<Found>); 9] {
+    [
+        (cause::TCP_FALLBACK, paths::tcp_fallback(hosts)),
+        (cause::SLOW_INTERFACE, paths::slow_interface(hosts)),
+        (cause::NO_SHARED_MEMORY, paths::no_shared_memory(hosts)),
+        (cause::IDLE_RAIL, paths::idle_rail(hosts)),
+        (cause::PACKET_LOSS, wires::packet_loss(hosts, stall)),
+        (cause::LINK_ERRORS, wires::link_errors(hosts)),
+        (cause::FOREIGN_TRAFFIC, wires::foreign_traffic(hosts)),
+        (cause::LINK_SPEED, likeness::link_speed(hosts)),
+        (cause::MTU_MISMATCH, likeness::mtu_mismatch(hosts)),
+    ]
+}
+
+/// By host name: the network's causes that lie with it, in a ledger that has been closed.
+pub fn causes_by_host(ledger: &Ledger) -> BTreeMap<String, BTreeSet<Cause>> {
+    let mut causes = BTreeMap::<_, BTreeSet<_>>::new();
+    for (cause, found) in rules(&ledger.hosts, None) {
+        for host in found.into_iter().flat_map(|found| found.hosts) {
+            causes.entry(host).or_default().insert(cause);
+        }
+    }
+    causes
 }
 
 fn warnings<const N: usize>(found: [(Cause, Option<String>); N]) -> Vec<Warning> {

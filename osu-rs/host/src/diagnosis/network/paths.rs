@@ -3,7 +3,7 @@
 use osu_model::words::some_of;
 
 use super::super::words::{bytes, percent};
-use super::{NAMED, likewise, port_in_words, with_rate};
+use super::{Found, NAMED, likewise, port_in_words, with_rate};
 use crate::network::{Host, Wire};
 
 /// An interface is blamed if another would have moved all its host's bytes this many times sooner.
@@ -32,13 +32,14 @@ fn peers<'a>(hosts: &'a [Host], own: &Host, wire: &Wire) -> Vec<&'a Host> {
 }
 
 /// The first host's message, and the other hosts that have one.
-fn on_hosts(hosts: &[Host], find: impl Fn(&Host) -> Option<String>) -> Option<String> {
+fn on_hosts(hosts: &[Host], find: impl Fn(&Host) -> Option<String>) -> Option<Found> {
     let found = hosts.iter().filter_map(|host| Some((host, find(host)?)));
     let (hosts, messages): (Vec<&Host>, Vec<String>) = found.unzip();
-    Some(messages.first()?.clone() + &likewise(&hosts))
+    let words = messages.first()?.clone() + &likewise(&hosts);
+    Some(Found::on(hosts, words))
 }
 
-pub fn tcp_fallback(hosts: &[Host]) -> Option<String> {
+pub fn tcp_fallback(hosts: &[Host]) -> Option<Found> {
     let finding = on_hosts(hosts, |host| {
         let wire = tcp_carriers(host).max_by_key(|wire| job_bytes(wire))?;
         let mut peers = peers(hosts, host, wire);
@@ -55,13 +56,13 @@ pub fn tcp_fallback(hosts: &[Host]) -> Option<String> {
             port_in_words(port),
         ))
     })?;
-    Some(format!(
-        "{finding}; ask for the RDMA transport by name, so that the library says why it cannot use \
-         it (--mca pml ucx with Open MPI, UCX_TLS=^tcp, or FI_PROVIDER with libfabric)"
+    Some(finding.then(
+        "; ask for the RDMA transport by name, so that the library says why it cannot use \
+         it (--mca pml ucx with Open MPI, UCX_TLS=^tcp, or FI_PROVIDER with libfabric)",
     ))
 }
 
-pub fn slow_interface(hosts: &[Host]) -> Option<String> {
+pub fn slow_interface(hosts: &[Host]) -> Option<Found> {
     let (_, better) = hosts.iter().find_map(|host| detour(hosts, host))?;
     let finding = on_hosts(hosts, |host| {
         let (slow, fast) = detour(hosts, host)?;
@@ -76,10 +77,10 @@ pub fn slow_interface(hosts: &[Host]) -> Option<String> {
         ))
     })?;
     let name = &better.port.device.name;
-    Some(format!(
-        "{finding}; tell the library to use only {name} (--mca btl_tcp_if_include {name} with Open \
+    Some(finding.then(&format!(
+        "; tell the library to use only {name} (--mca btl_tcp_if_include {name} with Open \
          MPI, UCX_NET_DEVICES={name} or FI_TCP_IFACE={name})"
-    ))
+    )))
 }
 
 /// An interface that held the host up, and the fastest one that it could have used.
@@ -106,7 +107,7 @@ fn detour<'a>(hosts: &[Host], host: &'a Host) -> Option<(&'a Wire, &'a Wire)> {
     })
 }
 
-pub fn no_shared_memory(hosts: &[Host]) -> Option<String> {
+pub fn no_shared_memory(hosts: &[Host]) -> Option<Found> {
     let finding = on_hosts(hosts, |host| {
         // Containers with networks of their own, which MPI takes for one host by their name.
         let is_twin = |other: &Host| (other.node, &other.name) == (host.node, &host.name);
@@ -126,13 +127,13 @@ pub fn no_shared_memory(hosts: &[Host]) -> Option<String> {
             "the ranks on {name} sent each other {way}, and not through shared memory"
         ))
     })?;
-    Some(format!(
-        "{finding}; unless that was meant, allow the library's shared-memory transport (add vader or \
-         sm to Open MPI's btl list and sm to UCX_TLS, and unset MPIR_CVAR_NOLOCAL)"
+    Some(finding.then(
+        "; unless that was meant, allow the library's shared-memory transport (add vader or \
+         sm to Open MPI's btl list and sm to UCX_TLS, and unset MPIR_CVAR_NOLOCAL)",
     ))
 }
 
-pub fn idle_rail(hosts: &[Host]) -> Option<String> {
+pub fn idle_rail(hosts: &[Host]) -> Option<Found> {
     let finding = on_hosts(hosts, |host| {
         let load = |port: &Wire| Some(8.0 * port.peak_mb_s / port.port.device.rate_mbit_s?);
         let mut loads = host
@@ -156,8 +157,8 @@ pub fn idle_rail(hosts: &[Host]) -> Option<String> {
             format!("{name} ran {busy} at {load} of its rate, while {idle} stayed unused")
         })
     })?;
-    Some(format!(
-        "{finding}; run a rank for each port (osu-mbw-mr), or let the library use them all \
-         (UCX_NET_DEVICES and UCX_MAX_RNDV_RAILS)"
+    Some(finding.then(
+        "; run a rank for each port (osu-mbw-mr), or let the library use them all \
+         (UCX_NET_DEVICES and UCX_MAX_RNDV_RAILS)",
     ))
 }

@@ -183,6 +183,10 @@ fn loss_is_laid_on_the_host_that_the_lossy_connections_share() {
         &mut with_loss(2, |[from, _]| 9 * from as u64),
         "packet_loss: packets were lost between h0 (eth0) and h1 (eth0): 9 of the 2000 segments",
     );
+    let mut job = with_loss(4, |[_, to]| if to == 2 { 32 } else { 0 });
+    job.end(|_, _| ());
+    let blamed = [("h2".to_owned(), [cause::PACKET_LOSS].into())];
+    assert_eq!(causes_by_host(&job.ledger), blamed.into());
     let mut everywhere = with_loss(4, |_| 5);
     assert_eq!(everywhere.row(), Some(60));
     assert_only(&mut everywhere, "packet_loss: several hosts lost packets");

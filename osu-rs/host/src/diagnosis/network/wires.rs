@@ -7,7 +7,7 @@ use osu_model::record::DeviceKind;
 use osu_model::words::{count, some_of};
 
 use super::super::words::{bytes, duration, percent};
-use super::{NAMED, all_wires, if_unused, with_rate};
+use super::{Found, NAMED, all_wires, if_unused, with_rate};
 use crate::network::{Host, Role, Wire};
 
 /// Fewer retransmissions are chance, unless they stalled a row.
@@ -23,10 +23,10 @@ const FEWEST_FOREIGN_BYTES: u64 = 512 << 10;
 
 const CHECK_THE_WIRE: &str = "cable, adapter and switch port for errors and drops";
 
-pub fn packet_loss(hosts: &[Host], stall: Option<String>) -> Option<String> {
+pub fn packet_loss(hosts: &[Host], stall: Option<String>) -> Option<Found> {
     let (finding, remedy) = tcp_loss(hosts, stall.is_some()).or_else(|| rdma_loss(hosts))?;
     let stall = stall.map_or_else(String::new, |stall| format!(", and {stall}"));
-    Some(format!("{finding}{stall}; {remedy}"))
+    Some(finding.then(&format!("{stall}; {remedy}")))
 }
 
 fn is_notable(lost: u64, sent: u64, share: f64) -> bool {
@@ -42,7 +42,7 @@ struct Loss {
 
 /// A sender retransmits wherever its packet was lost, so the faulty host is the one that the lossy
 /// connections have in common, and not the one that retransmits most.
-fn tcp_loss(hosts: &[Host], stalled: bool) -> Option<(String, String)> {
+fn tcp_loss(hosts: &[Host], stalled: bool) -> Option<(Found, String)> {
     let mut links = BTreeMap::<[Option<usize>; 2], Loss>::new();
     for (own, host) in hosts.iter().enumerate() {
         for (peer, traffic) in host.carriers().flat_map(|wire| &wire.peers) {
@@ -91,7 +91,10 @@ fn tcp_loss(hosts: &[Host], stalled: bool) -> Option<(String, String)> {
                 "{name} lost packets: {lost} of the job's {all} were on its connections over {device}, \
              with {peers} other hosts"
             );
-            (finding, format!("check {name}'s {CHECK_THE_WIRE}"))
+            (
+                Found::on([&hosts[worst]], finding),
+                format!("check {name}'s {CHECK_THE_WIRE}"),
+            )
         } else if is_most(link.lost) {
             let [far, near] = ends.map(|end| match end {
                 Some(host) => format!("{} ({})", hosts[host].name, interface(host)),
@@ -106,7 +109,8 @@ fn tcp_loss(hosts: &[Host], stalled: bool) -> Option<(String, String)> {
                 "check each one's {CHECK_THE_WIRE}, or run osu link-map on three or more hosts to tell \
              which is at fault"
             );
-            (finding, remedy)
+            let blamed = ends.iter().flatten().map(|host| &hosts[*host]);
+            (Found::on(blamed, finding), remedy)
         } else {
             let mut ranked = Vec::from_iter(involved);
             ranked.sort_by_key(|(_, (lost, _))| Reverse(*lost));
@@ -118,13 +122,13 @@ fn tcp_loss(hosts: &[Host], stalled: bool) -> Option<(String, String)> {
                 some_of(ranked, NAMED)
             );
             let remedy = "look for a congested or faulty switch or uplink that they share";
-            (finding, remedy.to_owned())
+            (Found::on([], finding), remedy.to_owned())
         },
     )
 }
 
 /// A port's counters do not tell to which host the packets went.
-fn rdma_loss(hosts: &[Host]) -> Option<(String, String)> {
+fn rdma_loss(hosts: &[Host]) -> Option<(Found, String)> {
     let retries = |wire: &Wire| wire.port.device.retransmissions.unwrap_or(0);
     let mut lossy = Vec::from_iter(all_wires(hosts).filter(|(_, wire)| {
         let device = &wire.port.device;
@@ -149,7 +153,10 @@ fn rdma_loss(hosts: &[Host]) -> Option<(String, String)> {
     let ports = some_of(each, NAMED);
     (!lossy.is_empty()).then(|| {
         (
-            format!("packets were lost and sent again by {ports}"),
+            Found::on(
+                lossy.iter().map(|(host, _)| *host),
+                format!("packets were lost and sent again by {ports}"),
+            ),
             remedy,
         )
     })
@@ -161,7 +168,7 @@ fn risen(wire: &Wire, role: Role) -> String {
     Vec::from_iter(risen.map(|(name, count)| format!("{name} +{count}"))).join(", ")
 }
 
-pub fn link_errors(hosts: &[Host]) -> Option<String> {
+pub fn link_errors(hosts: &[Host]) -> Option<Found> {
     let errors = |wire: &Wire| wire.port.device.link_errors.unwrap_or(0);
     let counts = |wire: &Wire| errors(wire) > 0 && (wire.port.device.carried || !wire.is_tcp());
     let mut faulty = Vec::from_iter(all_wires(hosts).filter(|(_, wire)| counts(wire)));
@@ -172,23 +179,26 @@ pub fn link_errors(hosts: &[Host]) -> Option<String> {
     });
     let ports = some_of(each, NAMED);
     (!faulty.is_empty()).then(|| {
-        format!(
+        let words = format!(
             "link errors were counted during the run on {ports}; reseat or replace the cable, and \
              then try another switch port"
-        )
+        );
+        Found::on(faulty.iter().map(|(host, _)| *host), words)
     })
 }
 
-pub fn foreign_traffic(hosts: &[Host]) -> Option<String> {
+pub fn foreign_traffic(hosts: &[Host]) -> Option<Found> {
     let carriers = all_wires(hosts).filter(|(_, wire)| wire.port.device.carried);
-    let mut crowded = Vec::from_iter(carriers.filter_map(|(host, wire)| crowding(host, wire)));
-    crowded.sort_by(|a, b| b.0.total_cmp(&a.0));
-    let hosts = some_of(crowded.into_iter().map(|(_, words)| words), NAMED);
+    let mut crowded =
+        Vec::from_iter(carriers.filter_map(|(host, wire)| Some((host, crowding(host, wire)?))));
+    crowded.sort_by(|a, b| b.1.0.total_cmp(&a.1.0));
+    let hosts = some_of(crowded.iter().map(|(_, (_, words))| words.clone()), NAMED);
     (!hosts.is_empty()).then(|| {
-        format!(
+        let words = format!(
             "other programs shared the network with the job: {hosts}; stop or move that traffic, or \
              ask for exclusive nodes"
-        )
+        );
+        Found::on(crowded.iter().map(|(host, _)| *host), words)
     })
 }
 
