@@ -45,3 +45,15 @@ profiled_two_ranks() {
         for phase in init finalize; do prints "^[^,]*,$rank,$phase,"; done
     done
 }
+
+# at_least SHARE_IN_40 COUNT ALL WHAT: a goal, of which all_were_met fails if any was missed.
+missed=()
+at_least() {
+    step "$2 of $3 $4"
+    [ $((40 * $2)) -ge $(($1 * $3)) ] || missed+=("$4: $2 of $3")
+}
+
+all_were_met() { [ ${#missed[@]} = 0 ] || output='' fail "${missed[*]}"; }
+
+# The names of the causes that lie in the network, one a line.
+network_causes() { sed -n '/^pub const NETWORK:/,/^]/s/^ *\([A-Z_]*\),$/\L\1/p' "${root:?}/osu-rs/model/src/cause.rs"; }

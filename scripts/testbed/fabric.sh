@@ -127,5 +127,15 @@ END
     esac
 }
 
+# shuffle_hosts SEED: puts all hosts into $hosts, in an order that the seed decides.
+shuffle_hosts() {
+    local index other swapped
+    hosts=("${fabric_hosts[@]}") RANDOM=$1
+    for ((index = ${#hosts[@]} - 1; index > 0; index--)); do
+        other=$((RANDOM % (index + 1))) swapped=${hosts[index]}
+        hosts[index]=${hosts[other]} hosts[other]=$swapped
+    done
+}
+
 # on_fabric HOSTS [MPIRUN FLAG]... PROGRAM ARGUMENT...
 on_fabric() { mpirun_on "$fabric_files" "$1" --mca oob_tcp_if_include mgmt0 "${fabric_flags[@]}" "${@:2}"; }

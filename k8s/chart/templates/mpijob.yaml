@@ -82,6 +82,9 @@ spec:
                 - name: OSU_WORKER
                   valueFrom:
                     fieldRef: {fieldPath: metadata.name}
+                - name: OSU_NODE_NAME
+                  valueFrom:
+                    fieldRef: {fieldPath: spec.nodeName}
               args: [worker]
               # On a host network, this keeps another job's worker off the node.
               ports:

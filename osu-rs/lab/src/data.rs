@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use osu_model::record::{Run, Skipped, Slow, Warning};
+use osu_model::record::{Bottleneck, Run, Skipped, Slow, Warning};
 use osu_model::{catalog, metric};
 use serde::Serialize;
 
@@ -50,6 +50,15 @@ impl Log {
     pub fn findings(&self) -> impl Iterator<Item = &Slow> {
         let recorded = self.maps.iter().flat_map(|map| &map.slow);
         recorded.chain(&self.printed_findings)
+    }
+
+    pub fn bottlenecks(&self) -> impl Iterator<Item = &Bottleneck> {
+        let recorded = self.maps.iter().flat_map(|map| &map.bottlenecks);
+        recorded.chain(
+            self.tables
+                .iter()
+                .flat_map(|table| &table.printed_bottlenecks),
+        )
     }
 
     /// When each record began, and the earliest time that the other tables state.
@@ -105,6 +114,8 @@ pub struct Table {
     pub network: Option<Rc<Network>>,
     pub library_settings: Option<Rc<Settings>>,
     pub warnings: Vec<Warning>,
+    /// Those of a link map that was printed as text.
+    pub printed_bottlenecks: Vec<Bottleneck>,
     pub failure: Option<String>,
 }
 

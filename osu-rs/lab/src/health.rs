@@ -40,12 +40,17 @@ pub fn run_faults(log: &Log) -> Vec<String> {
     faults
 }
 
-/// The slow and the suspect links and nodes; `None` if the log holds no link map.
+/// The slow and the suspect links and nodes, and the thin uplinks; `None` if the log holds no link map.
 pub fn link_faults(log: &Log) -> Option<Vec<String>> {
     let counted = values(log, metric::SLOW_FINDINGS)
         .map(|(_, count)| count)
         .reduce(f64::max);
     let mut faults: Vec<_> = log.findings().map(ToString::to_string).collect();
+    faults.extend(
+        log.bottlenecks()
+            .filter(|found| found.is_fault)
+            .map(ToString::to_string),
+    );
     if let Some(count) = counted.filter(|count| *count > 0.0 && faults.is_empty()) {
         faults.push(format!(
             "the map had {count} finding(s), which its record or standard error names"

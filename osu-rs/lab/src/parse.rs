@@ -97,7 +97,8 @@ fn report_problems(log: &Log) -> bool {
     let causes = of_text
         .flat_map(|table| &table.warnings)
         .map(|warning| &warning.message);
-    let findings: Vec<_> = log.findings().map(ToString::to_string).collect();
+    let mut findings: Vec<_> = log.findings().map(ToString::to_string).collect();
+    findings.extend(log.bottlenecks().map(ToString::to_string));
     for remark in log.remarks.iter().chain(causes).chain(&findings) {
         words::warn(&format!("{}: {remark}", log.source));
     }

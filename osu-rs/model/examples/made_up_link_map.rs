@@ -1,33 +1,67 @@
-//! Writes the record of a link map too large to run here: `made_up_link_map NODES >FILE`.
+//! Writes the record of a link map too large to run here: `made_up_link_map NODES [leaves] >FILE`.
 //!
-//! The figures are invented, and the analysis is the real one. A third of the links are slowed by
-//! traffic that is gone when they are measured alone; one node and one link are really slow.
+//! The figures are invented, and the analysis is the real one. One node and one link are really
+//! slow. A third of the links are slowed by traffic that is gone when they are measured alone:
+//! any links, or with `leaves` those that leave the first 18% of the leaf switches.
 
 use std::io::{self, BufWriter, Write};
 use std::time::Instant;
 
-use osu_model::links::{self, Link, Places, Schedule};
+use osu_model::links::{self, Bench, Flow, Link, Places, Reading, Rules, Schedule};
 use osu_model::metric;
-use osu_model::record::{self, End, Line, LinkMap, Links, Node, Rank, Row, Run, Status, Table};
+use osu_model::record::{
+    self, End, Line, LinkMap, LinkSizes, Links, Node, Rank, Row, Run, Status, Table,
+};
 
-fn invent(nodes: u32, ends: [u32; 2], is_crowded: bool) -> Link {
-    let chance =
-        (u64::from(ends[0]) << 32 | u64::from(ends[1])).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 40;
-    let is_broken = ends.contains(&(nodes / 3)) || ends == [nodes / 8, nodes / 2];
-    let cost = match (is_broken, is_crowded && chance % 3 == 0) {
-        (true, _) => 10.0,
-        (false, true) => 2.5,
-        (false, false) => 1.0,
-    } * (1.0 + (chance % 100) as f32 / 1000.0);
-    let hops = if ends[0] / 32 == ends[1] / 32 {
-        1.1
-    } else {
-        1.5
-    };
-    Link {
-        ends,
-        latency_us: (1000.0 * hops * cost).round() / 1000.0,
-        bandwidth_mb_s: (2300.0 / cost).round() * 10.0,
+const LEAF: u32 = 32;
+
+struct Invention {
+    nodes: u32,
+    has_leaves: bool,
+    /// A job gives second looks as long as its rounds took.
+    time: u32,
+    alone: Vec<Link>,
+}
+
+impl Invention {
+    fn link(&self, ends: [u32; 2], is_crowded: bool) -> Link {
+        let chance = (u64::from(ends[0]) << 32 | u64::from(ends[1]))
+            .wrapping_mul(0x9E37_79B9_7F4A_7C15)
+            >> 40;
+        let nodes = self.nodes;
+        let is_broken = ends.contains(&(nodes / 3)) || ends == [nodes / 8, nodes / 2];
+        let leaves = ends.map(|node| node / LEAF);
+        let meets_traffic = match self.has_leaves {
+            true => {
+                leaves[0] != leaves[1] && leaves.iter().any(|leaf| leaf * LEAF * 100 < nodes * 18)
+            }
+            false => chance % 3 == 0,
+        };
+        let cost = match (is_broken, is_crowded && meets_traffic) {
+            (true, _) => 10.0,
+            (false, true) => 2.5,
+            (false, false) => 1.0,
+        } * (1.0 + (chance % 100) as f32 / 1000.0);
+        let hops = if leaves[0] == leaves[1] { 1.1 } else { 1.5 };
+        Link {
+            ends,
+            latency_us: (1000.0 * hops * cost).round() / 1000.0,
+            bandwidth_mb_s: (2300.0 / cost).round() * 10.0,
+        }
+    }
+}
+
+impl Bench for Invention {
+    fn alone(&mut self, ends: [u32; 2]) -> Option<Reading> {
+        self.time = self.time.checked_sub(1)?;
+        self.alone.push(self.link(ends, false));
+        Some(Reading::new(self.link(ends, false), None))
+    }
+
+    fn together(&mut self, flows: &[Flow], pair_times: u32) -> Option<Vec<f32>> {
+        self.time = self.time.checked_sub(pair_times)?;
+        let rate = |flow: &Flow| self.link(*flow, flows.len() > 1).bandwidth_mb_s;
+        Some(flows.iter().map(rate).collect())
     }
 }
 
@@ -66,6 +100,12 @@ fn main() -> io::Result<()> {
         slow_factor: 2.0,
         ..LinkMap::default()
     }))?;
+    let mut invention = Invention {
+        nodes,
+        has_leaves: std::env::args().nth(2).is_some_and(|word| word == "leaves"),
+        time: schedule.rounds().max(600),
+        alone: Vec::new(),
+    };
     let mut all = Vec::with_capacity(schedule.pairs());
     for round in 0..schedule.rounds() {
         let pairs = (0..nodes).filter_map(|rank| Some([rank, schedule.partner(round, rank)?]));
@@ -73,26 +113,24 @@ fn main() -> io::Result<()> {
         all.extend(
             pairs
                 .filter(|ends| ends[0] < ends[1])
-                .map(|ends| invent(nodes, ends, true)),
+                .map(|ends| invention.link(ends, true)),
         );
         write(Line::Links(Links::new(&all[start..], false)))?;
+        write(Line::LinkSizes(LinkSizes::new(vec![1 << 20])))?;
     }
 
-    let (start, mut alone) = (Instant::now(), Vec::new());
-    let verdict = links::judge(&places, &mut all, 2.0, &mut |ends| {
-        // A job gives second looks as long as its rounds took.
-        let has_time = alone.len() < schedule.rounds() as usize;
-        let again = has_time.then(|| invent(nodes, ends, false))?;
-        alone.push(again);
-        Some(again)
-    });
+    let (start, mut rules) = (Instant::now(), Rules::default());
+    (rules.members, rules.pairings) = ((0..nodes).collect(), 8);
+    let found = links::examine(&places, &mut all, &rules, &mut invention);
     let classes = links::summarize(&places, &all);
     eprintln!(
-        "judged {} links in {:.1?}: {verdict:?}",
+        "judged {} links in {:.1?}: {} bottlenecks, {:?}",
         all.len(),
-        start.elapsed()
+        start.elapsed(),
+        found.bottlenecks.len(),
+        found.verdict,
     );
-    write(Line::Links(Links::new(&alone, true)))?;
+    write(Line::Links(Links::new(&invention.alone, true)))?;
     for (table, (class, summary)) in (1..).zip(&classes) {
         let (benchmark, pass) = ("link_map".into(), Some(class.name().into()));
         write(Line::Table(Table {
@@ -108,10 +146,11 @@ fn main() -> io::Result<()> {
             ..Row::default()
         }))?;
     }
-    verdict
-        .slow
-        .into_iter()
-        .try_for_each(|slow| write(Line::Slow(slow)))?;
+    let groups = found.groups.into_iter().map(Line::LinkGroups);
+    let slow = found.verdict.slow.into_iter().map(Line::Slow);
+    let narrow = found.bottlenecks.into_iter().map(Line::Bottleneck);
+    (groups.chain(slow).chain(narrow)).try_for_each(&mut write)?;
+    write(Line::LinkOutcome(found.outcome))?;
     write(Line::End(End {
         status: Status::Complete,
         rows: classes.len() as u64,

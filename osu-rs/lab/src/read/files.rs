@@ -9,7 +9,7 @@ use std::path::Path;
 use anyhow::{Context, Result, bail};
 use walkdir::{DirEntry, WalkDir};
 
-use super::lines::{Lines, check_file_size};
+use super::lines::Lines;
 use super::read_lines;
 use crate::data::Log;
 use crate::study_folder::{LAUNCH_LOG, finished_launches};
@@ -66,8 +66,9 @@ pub fn read_path(path: &Path, mut take: impl FnMut(Log) -> Result<()>) -> Result
 
 fn read_named_file(path: &Path, source: &str) -> Result<Vec<Log>> {
     let file = File::open(path)?;
-    check_file_size(file.metadata()?.len())?;
+    let bytes = file.metadata()?.len();
     let mut lines = Lines::new(file)?;
+    lines.check_file_size(bytes)?;
     let logs = read_lines(&mut lines, source)?;
     if lines.binary && logs.iter().all(Log::is_empty) {
         bail!("not a text file; unpack an archive, or save a spreadsheet as CSV");
@@ -111,7 +112,7 @@ fn walk(
                 if lines.binary {
                     return Ok(Vec::new());
                 }
-                check_file_size(metadata.len())?;
+                lines.check_file_size(metadata.len())?;
                 read_lines(&mut lines, &source)
             });
             deliver(&source, logs)?;

@@ -10,6 +10,11 @@ use flate2::read::MultiGzDecoder;
 
 /// Applies to a file as stored, and again to its unpacked text.
 const MAX_FILE_BYTES: u64 = 1 << 30;
+/// A file that starts as a record may be this large, if all the rest is a map's links.
+const MAX_MAP_BYTES: u64 = 4 << 30;
+const RECORD_START: &str = r#"{"type":"run","#;
+pub const LINKS_START: &str = r#"{"type":"links","#;
+const SIZES_START: &str = r#"{"type":"link_sizes","#;
 /// A record's row is one line, and holds every rank's samples under `--samples`.
 const MAX_LINE_BYTES: usize = 64 << 20;
 const HEAD_BYTES: u64 = 512;
@@ -19,12 +24,9 @@ const SUMMARY_MARKS: [&str; 2] = [
     r#"<testsuite name="osu-lab check""#,
 ];
 
-pub fn check_file_size(bytes: u64) -> Result<()> {
-    if bytes > MAX_FILE_BYTES {
-        bail!(
-            "larger than the limit of {} GiB a file",
-            MAX_FILE_BYTES >> 30
-        );
+fn check_size(bytes: u64, limit: u64) -> Result<()> {
+    if bytes > limit {
+        bail!("larger than the limit of {} GiB a file", limit >> 30);
     }
     Ok(())
 }
@@ -42,6 +44,8 @@ pub struct Lines<'a> {
     line: Vec<u8>,
     number: usize,
     bytes: u64,
+    /// Those of them that were a map's links, in a file that may have many.
+    link_bytes: Option<u64>,
     after_return: bool,
     /// Whether the input starts as no text does.
     pub binary: bool,
@@ -103,6 +107,7 @@ impl<'a> Lines<'a> {
             line: Vec::new(),
             number: 0,
             bytes: 0,
+            link_bytes: head.starts_with(RECORD_START.as_bytes()).then_some(0),
             after_return: false,
             binary: encoding.is_none()
                 && head.contains(&0)
@@ -113,6 +118,14 @@ impl<'a> Lines<'a> {
             saw_return: false,
             cut_archive,
         })
+    }
+
+    /// Of the whole file, as it is stored.
+    pub fn check_file_size(&self, bytes: u64) -> Result<()> {
+        check_size(
+            bytes,
+            self.link_bytes.map_or(MAX_FILE_BYTES, |_| MAX_MAP_BYTES),
+        )
     }
 
     pub fn next(&mut self) -> Result<Option<Line<'_>>> {
@@ -159,7 +172,16 @@ impl<'a> Lines<'a> {
             let used = end.map_or(chunk.len(), |end| end + 1);
             self.input.consume(used);
             self.bytes += used as u64;
-            check_file_size(self.bytes)?;
+            let starts = |start: &&str| self.line.starts_with(start.as_bytes());
+            if let Some(bytes) = self
+                .link_bytes
+                .as_mut()
+                .filter(|_| [LINKS_START, SIZES_START].iter().any(starts))
+            {
+                *bytes += used as u64;
+            }
+            self.check_file_size(self.bytes)?;
+            check_size(self.bytes - self.link_bytes.unwrap_or(0), MAX_FILE_BYTES)?;
             if self.line.len() > MAX_LINE_BYTES {
                 bail!(
                     "line {} is longer than the limit of {} MiB",

@@ -8,6 +8,7 @@ use osu_model::completeness;
 use osu_model::record::{self, End, FORMAT_VERSION, Line, Links, Run, Skipped, Warning};
 use serde::{Deserialize, Serialize};
 
+use super::lines::LINKS_START;
 use super::omb::is_fan;
 use super::prefix::Prefix;
 use crate::data::{Log, Row, Shape, Table};
@@ -96,6 +97,15 @@ impl Reader {
         else {
             return Ok(false);
         };
+        // A large map is nearly all such lines, which are then read only once.
+        if json.starts_with(LINKS_START)
+            && let Ok(links) = serde_json::from_str::<Links>(json)
+        {
+            self.draft(&Prefix::learn(before))
+                .into_iter()
+                .for_each(|draft| draft.add(&links));
+            return Ok(true);
+        }
         // Another stream's text may follow on the same line.
         let mut values = serde_json::Deserializer::from_str(json).into_iter::<Outline>();
         let outline = match values.next() {
@@ -153,10 +163,17 @@ impl Reader {
                         open.map = Some(link_map::Draft::new(&open.run, plan));
                     }
                 }
-                Ok(Line::Slow(slow)) => self
-                    .draft(&prefix)
-                    .into_iter()
-                    .for_each(|draft| draft.slow.push(slow.clone())),
+                Ok(
+                    line @ (Line::LinkSizes(_)
+                    | Line::LinkGroups(_)
+                    | Line::Slow(_)
+                    | Line::Bottleneck(_)
+                    | Line::LinkOutcome(_)),
+                ) => {
+                    if let Some(draft) = self.draft(&prefix) {
+                        draft.note(line);
+                    }
+                }
                 Ok(Line::End(end)) => self.close(&prefix, Some(end)),
                 Err(error) => return Ok(self.damaged(json, number, &error)),
                 _ => return Ok(false),

@@ -3,7 +3,7 @@
 use maud::html;
 
 use super::figure::{Figure, WIDTH, label};
-use crate::link_map::{LinkMap, Worst};
+use crate::link_map::{LinkMap, Measure, Worst};
 use crate::words;
 
 const LEFT: usize = 200;
@@ -18,13 +18,13 @@ const STEPS: [f32; 2] = [1.2, 1.5];
 /// A slow link gets the last colour from this many times the limit on.
 const GRAVE: f32 = 4.0;
 
-#[derive(Clone, Copy)]
-pub enum Measure {
-    Latency,
-    Bandwidth,
-}
+/// A link that is plainly slow in a crowd, which need not be a fault.
+const CROWDED: &str = "#1f5a8a";
 
-fn colour(worst: &Worst, limit: f32) -> &'static str {
+fn colour(worst: &Worst, limit: f32, measure: Measure) -> &'static str {
+    if measure == Measure::Together && worst.factor >= limit.max(STEPS[1]) {
+        return CROWDED;
+    }
     COLOURS[match worst.is_slow {
         true => 3 + usize::from(worst.factor >= GRAVE * limit),
         false => STEPS.partition_point(|step| *step <= worst.factor),
@@ -37,25 +37,23 @@ fn tip(map: &LinkMap, Worst { link, factor, .. }: &Worst, measure: Measure) -> S
         .map(|rank| format!("{rank} ({})", map.places.host_name(rank)));
     let figure = match measure {
         Measure::Latency => format!("{} µs", words::figure(link.latency_us.into())),
-        Measure::Bandwidth => format!("{} MB/s", words::figure(link.bandwidth_mb_s.into())),
+        Measure::Bandwidth | Measure::Together => {
+            format!("{} MB/s", words::figure(link.bandwidth_mb_s.into()))
+        }
     };
     let class = map.places.class(link.ends).name();
     format!("{one} to {other}\n{figure}, {factor:.2}× as slow as healthy {class} links")
 }
 
 pub fn draw(map: &LinkMap, measure: Measure) -> Figure {
-    let firsts: Vec<u32> = map
-        .plan
-        .ranks
-        .iter()
-        .copied()
-        .step_by(map.block_len)
-        .collect();
+    let firsts = &map.firsts;
     let cell = (MOST_SIDE / firsts.len().max(1)).min(160);
     let (side, limit) = (cell * firsts.len(), map.plan.slow_factor as f32);
     let title = match measure {
         Measure::Latency => "link latency",
+        Measure::Bandwidth if map.was_measured_again => "link bandwidth alone",
         Measure::Bandwidth => "link bandwidth",
+        Measure::Together => "link bandwidth together",
     };
     let both_ways = map.blocks.iter().flat_map(|(&[low, high], worst)| {
         let places = [[low, high], [high, low]]
@@ -86,13 +84,25 @@ pub fn draw(map: &LinkMap, measure: Measure) -> Figure {
             rank.to_string()
         }
     };
-    let legend = [
+    let mut legend = Vec::from_iter(COLOURS.into_iter().zip([
         format!("under {}×", STEPS[0]),
         format!("under {}×", STEPS[1]),
         "more".to_owned(),
-        format!("slow: {limit}×"),
+        "slow".to_owned(),
         format!("slow: {}×", GRAVE * limit),
-    ];
+    ]));
+    if measure == Measure::Together {
+        legend.splice(
+            3..,
+            [(CROWDED, format!("{}× or more", limit.max(STEPS[1])))],
+        );
+    }
+    // Where the groups are smaller than the cells, their edges would only hide them.
+    let edges = map
+        .group_starts
+        .iter()
+        .filter(|_| 2 * map.group_starts.len() <= firsts.len());
+    let edges = edges.map(|start| start * cell / map.block_len);
     let height = TOP + side + 80;
     let svg = html! {
         svg xmlns="http://www.w3.org/2000/svg" width=(WIDTH) height=(height) viewBox={ "0 0 " (WIDTH) " " (height) }
@@ -106,9 +116,12 @@ pub fn draw(map: &LinkMap, measure: Measure) -> Figure {
             }
             text x=(LEFT - 30) y=(TOP - 12) text-anchor="end" font-size="19" { "rank" }
             @for (x, y, worst) in &cells {
-                rect x=(x) y=(y) width=(cell - 1) height=(cell - 1) fill=(colour(worst, limit)) {}
+                rect x=(x) y=(y) width=(cell - 1) height=(cell - 1) fill=(colour(worst, limit, measure)) {}
             }
-            @for (place, (fill, text)) in COLOURS.iter().zip(legend).enumerate() {
+            @for edge in edges {
+                path d={ "M" (LEFT + edge) " " (TOP) "v" (side) "M" (LEFT) " " (TOP + edge) "h" (side) } stroke="#333" stroke-width="3" {}
+            }
+            @for (place, (fill, text)) in legend.iter().enumerate() {
                 rect x=(40 + 214 * place) y=(height - 52) width="28" height="28" fill=(fill) {}
                 text x=(78 + 214 * place) y=(height - 30) { (text) }
             }

@@ -2,9 +2,9 @@
 
 use super::bench::median;
 
-/// Suspects that are no slower than this after the fewest turns are let go.
-const HARDLY_SLOWER: f32 = 1.05;
+/// From the fewest turns on, suspects are let go if they are no slower; from twice as many, if hardly.
 const FEWEST_TURNS: usize = 3;
+const HARDLY_SLOWER: f32 = 1.05;
 const MOST_TURNS: usize = 16;
 /// The standard score of a rank-sum test: one chance in 700. It takes seven turns to reach.
 const CERTAIN: f32 = 3.0;
@@ -32,7 +32,12 @@ pub fn duel(
             continue;
         }
         let medians = [median(&own), median(&healthy)];
-        if medians[1] < medians[0] * HARDLY_SLOWER {
+        let margin = if turns < 2 * FEWEST_TURNS {
+            1.0
+        } else {
+            HARDLY_SLOWER
+        };
+        if medians[1] <= medians[0] * margin {
             break;
         }
         let is_slow = |first: usize| {

@@ -1,5 +1,7 @@
 //! What the network does when many hosts send at once: its bisection bandwidth and its bottlenecks.
 
+use std::collections::HashMap;
+
 use super::bench::{Flow, median};
 use super::cuts::{self, CROWDED, Crossing, Crossings, Cut, Limit};
 use super::grouping::Conflicts;
@@ -11,7 +13,8 @@ use crate::record::{Bottleneck, HostGroup, LinkGroups};
 const SEED: u64 = 1;
 const FEWEST_SITES: usize = 4;
 /// Up to this many sites, the rounds alone bring too few pairs into a crowd.
-const MOST_SITES_TO_SEARCH: usize = 64;
+const MOST_SITES_TO_SEARCH: usize = 128;
+/// A batch has this many pairings, or one for every four sites.
 const PAIRINGS_IN_A_BATCH: usize = 8;
 const MOST_BATCHES: usize = 8;
 /// The search ends when so many batches in a row have left the groups as they were.
@@ -51,12 +54,32 @@ impl<'a> Fabric<'a> {
     pub fn bisect(&mut self, ranks: &[u32], count: usize, inquiry: &mut Inquiry) -> Vec<f32> {
         let total = |_| {
             let flows = pairing(ranks, &mut self.random);
-            let rates = inquiry.bench.together(&flows, 1)?;
-            self.flows
-                .extend(flows.into_iter().zip(rates.iter().copied()));
-            Some(rates.iter().sum::<f32>())
+            self.run(flows, inquiry)
         };
         (0..count).map_while(total).collect()
+    }
+
+    fn run(&mut self, flows: Vec<Flow>, inquiry: &mut Inquiry) -> Option<f32> {
+        let rates = inquiry.bench.together(&flows, 1)?;
+        self.flows
+            .extend(flows.into_iter().zip(rates.iter().copied()));
+        Some(rates.iter().sum())
+    }
+
+    /// A random pairing whose flows all run down one random order of the `groups`. Flows that
+    /// went either way would put only half as much on an uplink.
+    fn downhill(&mut self, sound: &[u32], groups: &[Vec<usize>]) -> Vec<Flow> {
+        let mut heights =
+            HashMap::<u32, u32>::from_iter(sound.iter().map(|rank| (*rank, self.random.u32(..))));
+        for group in groups {
+            let height = self.random.u32(..);
+            heights.extend(group.iter().map(|site| (sound[*site], height)));
+        }
+        let mut flows = pairing(sound, &mut self.random);
+        flows
+            .iter_mut()
+            .for_each(|flow| flow.sort_by_key(|rank| heights[rank]));
+        flows
     }
 
     /// `sound` has one rank of each site that is not slow itself. Groups are inferred if the
@@ -179,7 +202,10 @@ impl<'a> Fabric<'a> {
             0
         } {
             let known = self.flows.len();
-            self.bisect(sound, PAIRINGS_IN_A_BATCH, inquiry);
+            for _ in 0..PAIRINGS_IN_A_BATCH.max(sound.len() / 4) {
+                let flows = self.downhill(sound, &groups);
+                self.run(flows, inquiry);
+            }
             self.flows[known..]
                 .iter()
                 .for_each(|flow| _ = add(&mut conflicts, *flow));

@@ -12,6 +12,8 @@ mod nodes;
 mod places;
 mod ports;
 mod schedule;
+#[cfg(test)]
+mod simulation;
 mod sites;
 mod summary;
 #[cfg(test)]

@@ -3,7 +3,7 @@ use std::collections::BTreeSet;
 use super::*;
 use crate::record::{Rank, Run};
 
-fn places(hosts: u32, each: u32) -> Places {
+pub fn places(hosts: u32, each: u32) -> Places {
     let rank = |rank| Rank {
         rank,
         node: rank / each,
@@ -176,5 +176,31 @@ fn either_figure_makes_a_link_slow_but_a_microsecond_does_not() {
             slowdown(0.5, 250.0)
         ],
         [1.0, 6.0, 4.0]
+    );
+}
+
+#[test]
+fn a_summary_has_the_figures_that_sorting_gives() {
+    let (places, mut random) = (places(30, 1), fastrand::Rng::with_seed(3));
+    let mut links = map(&places, |_| false);
+    for link in &mut links {
+        (link.latency_us, link.bandwidth_mb_s) = (1.0 + random.f32() / 100.0, 1e4 * random.f32());
+    }
+    let Summary {
+        healthy,
+        median,
+        worst,
+        ..
+    } = summarize(&places, &links)[&Class::OtherNode];
+    let places = [434 / 3, 434 / 2, 434];
+    links.sort_by(|a, b| a.latency_us.total_cmp(&b.latency_us));
+    assert_eq!(
+        [healthy, median, worst].map(|own| own.latency_us),
+        places.map(|place| links[place].latency_us)
+    );
+    links.sort_by(|a, b| b.bandwidth_mb_s.total_cmp(&a.bandwidth_mb_s));
+    assert_eq!(
+        [healthy, median, worst].map(|own| own.bandwidth_mb_s),
+        places.map(|place| links[place].bandwidth_mb_s)
     );
 }

@@ -9,6 +9,7 @@ macro_rules! say {
 }
 
 mod diagnosis;
+mod groups;
 mod kubectl;
 mod record;
 mod submission;
@@ -57,6 +58,9 @@ pub struct Args {
     /// Leave the job on the cluster, to look into it
     #[arg(long)]
     keep: bool,
+    /// Tell the link map that the nodes with one value of this label share a switch
+    #[arg(long, value_name = "LABEL")]
+    group_label: Option<String>,
 }
 
 /// What to expect of a job.
@@ -79,7 +83,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         args.job.name(&values),
         RandomState::new().hash_one(()) as u32
     );
-    let mpijob = chart::mpijob(&name, &values)?;
+    let mut mpijob = chart::mpijob(&name, &values)?;
     let workers = mpijob["spec"]["mpiReplicaSpecs"]["Worker"]["replicas"]
         .as_u64()
         .unwrap_or(0);
@@ -94,6 +98,10 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     };
 
     let kubectl = Kubectl::connect(&args.cluster, args.job.namespace.as_deref())?;
+    if let Some(label) = &args.group_label {
+        groups::add(&mut values, label, &kubectl)?;
+        mpijob = chart::mpijob(&name, &values)?;
+    }
     let mut job = Submission::new(&kubectl, &name, mpijob, args.job.no_operator)?;
     let signal = Arc::new(AtomicUsize::new(0));
     for number in [SIGINT, SIGTERM, SIGHUP] {

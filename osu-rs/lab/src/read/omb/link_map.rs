@@ -2,6 +2,7 @@
 
 use osu_model::links::Class;
 use osu_model::metric;
+use osu_model::record::Bottleneck;
 
 use super::Reader;
 use crate::data::{Row, Table};
@@ -23,6 +24,8 @@ pub struct TextMap {
     pairs: Option<u64>,
     pub findings: usize,
     unconfirmed: Option<u32>,
+    bottlenecks: Vec<Bottleneck>,
+    bisection_mb_s: Option<f64>,
     /// Whether the text says what the map found.
     pub has_verdict: bool,
 }
@@ -61,6 +64,14 @@ impl Reader {
         } else if let Some((_, count)) = line.split_once("# Unconfirmed suspects: ") {
             map.unconfirmed = count.trim().parse().ok();
             map.has_verdict = map.unconfirmed.is_some();
+        } else if let Some(bottleneck) = Bottleneck::from_text(line) {
+            map.findings += usize::from(bottleneck.is_fault);
+            map.bottlenecks.push(bottleneck);
+        } else if let Some((_, rest)) = line.split_once("# Bisection bandwidth: ") {
+            let figure = rest
+                .split_once(" MB/s")
+                .and_then(|(figure, _)| figure.parse().ok());
+            map.bisection_mb_s = figure.filter(|figure: &f64| figure.is_finite());
         } else if line.contains("# No link ") {
             map.has_verdict = true;
         } else {
@@ -84,6 +95,19 @@ impl TextMap {
             let doubt = |count: u32| (metric::UNCONFIRMED_LINKS.into(), count.into());
             row.values.extend(self.unconfirmed.map(doubt));
         }
+        let ratios = self
+            .bottlenecks
+            .iter()
+            .map(|found| (f64::from(found.ratio) * 10.0).round() / 10.0);
+        for (name, value) in [
+            (metric::BISECTION, self.bisection_mb_s),
+            (metric::OVERSUBSCRIPTION, ratios.reduce(f64::max)),
+        ] {
+            (tables[last].rows[0].values).extend(value.map(|value| (name.into(), value)));
+        }
+        tables[last]
+            .printed_bottlenecks
+            .clone_from(&self.bottlenecks);
         let failure = match self.pairs {
             Some(pairs) if pairs as f64 != links => {
                 format!("{links} of the map's {pairs} links are readable")

@@ -3,13 +3,14 @@
 use anyhow::Result;
 use maud::{Markup, html};
 use osu_model::links::Summary;
+use osu_model::{host_list, stats};
 
 use super::Section;
 use crate::grid::Grid;
-use crate::link_map::LinkMap;
+use crate::link_map::{LinkMap, Measure};
 use crate::report::Report;
 use crate::report::gallery::Gallery;
-use crate::report::matrix::{self, Measure};
+use crate::report::matrix;
 use crate::words;
 
 /// A map can add 2 MB to the page.
@@ -23,7 +24,7 @@ fn all<'a>(report: &Report<'a>) -> impl DoubleEndedIterator<Item = &'a LinkMap> 
 /// Those with findings first, then the last that were read.
 pub fn shown<'a>(report: &Report<'a>) -> Vec<&'a LinkMap> {
     let mut maps: Vec<_> = all(report).rev().collect();
-    maps.sort_by_key(|map| map.slow.is_empty());
+    maps.sort_by_key(|map| !map.has_findings());
     maps.truncate(MOST_MAPS);
     maps
 }
@@ -73,18 +74,59 @@ fn panel(map: &LinkMap, gallery: &mut Gallery) -> Result<Markup> {
                 .chain(figures),
         );
     }
+    let slow = map.slow.iter().map(ToString::to_string);
+    let findings = Vec::from_iter(slow.chain(map.bottlenecks.iter().map(ToString::to_string)));
+    let outcome = &map.outcome;
+    let bisection = stats::median_of(outcome.pairings_mb_s.iter().map(|total| f64::from(*total)));
+    let measures: &[&[Measure]] = match map.was_measured_again {
+        true => &[
+            &[Measure::Together, Measure::Bandwidth],
+            &[Measure::Latency],
+        ],
+        false => &[&[Measure::Latency, Measure::Bandwidth]],
+    };
     Ok(html! { article.panel {
         h4 { (map.source) }
-        @if !map.slow.is_empty() { ul.findings {
-            @for slow in map.slow.iter().take(MOST_FINDINGS) { li { (slow) } }
-            @if map.slow.len() > MOST_FINDINGS { li { "and " (map.slow.len() - MOST_FINDINGS) " more, in the record" } }
+        @if !findings.is_empty() { ul.findings {
+            @for finding in findings.iter().take(MOST_FINDINGS) { li { (finding) } }
+            @if findings.len() > MOST_FINDINGS { li { "and " (findings.len() - MOST_FINDINGS) " more, in the record" } }
         } }
+        @if let Some(command) = &outcome.command { p { "To take the slow nodes out of service, run " code { (command) } "." } }
+        @if let Some(doubt) = &outcome.doubt { p { "There may be a bottleneck that was not found: " (doubt) "." } }
         (classes.html())
+        @if let Some(median) = bisection { p {
+            "The bisection bandwidth is " (words::figure(median)) " MB/s, the median of " (words::count(outcome.pairings_mb_s.len(), "random pairing")) "."
+        } }
         p.muted {
             "Each link is held against the healthy ones of its class, at the best of its measurements. Only what was confirmed is orange. "
+            @if map.was_measured_again { "Together is how a link did beside the other pairs of its round. A link that was not measured again has that figure under alone too. " }
+            @if !map.groups.groups.is_empty() { (group_order(map)) }
             @if map.block_len > 1 { "A cell shows the worst link between two groups of " (map.block_len) " ranks. " }
             @if map.plan.sampled { "The map is a sample: white cells were not measured." }
         }
-        div.figures { @for measure in [Measure::Latency, Measure::Bandwidth] { (gallery.hang(&matrix::draw(map, measure), true)?) } }
+        @for row in measures { div.figures { @for measure in *row { (gallery.hang(&matrix::draw(map, *measure), true)?) } } }
     } })
+}
+
+fn group_order(map: &LinkMap) -> String {
+    let each = map.groups.groups.iter().map(|group| {
+        let ranks = group
+            .ranks
+            .iter()
+            .filter(|rank| **rank < map.places.ranks());
+        format!(
+            "{} ({})",
+            group.name,
+            host_list::fold(ranks.map(|rank| map.places.host_name(*rank)))
+        )
+    });
+    let origin = if map.groups.inferred {
+        "that the map inferred"
+    } else {
+        "that were given"
+    };
+    format!(
+        "The rows follow the groups {origin}: {}. ",
+        words::some_of(each, 12)
+    )
 }
