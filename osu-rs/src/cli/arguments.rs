@@ -54,6 +54,7 @@ macro_rules! arguments {
     };
 }
 
+// Aliases keep the abbreviations that a newer flag would make ambiguous.
 arguments! {
     /// Leave out these benchmarks or families
     #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
@@ -71,7 +72,7 @@ arguments! {
     #[arg(long, value_name = "N", value_parser = values::count(1..=u32::MAX), allow_negative_numbers = true)]
     rounds: Option<u32> => LINKS,
     /// The time budget of a pair
-    #[arg(long, value_name = "SECS", default_value = "0.1", value_parser = units::duration, allow_hyphen_values = true)]
+    #[arg(long, aliases = ["pai", "pair"], value_name = "SECS", default_value = "0.1", value_parser = units::duration, allow_hyphen_values = true)]
     pair_time: Duration => LINKS,
     /// Name links that are more than X times worse than a healthy link of their class [default: follows the links' spread]
     #[arg(long, value_name = "X", value_parser = values::factor, allow_negative_numbers = true)]
@@ -151,7 +152,7 @@ arguments! {
     #[arg(short = 'W', long, value_name = "N", value_parser = values::count(1..=1 << 20), allow_negative_numbers = true)]
     window_size: Option<u32> => WINDOW,
     /// One buffer throughout, or new ones for each size and window slot [default: single]
-    #[arg(short = 'b', long, value_name = "MODE", ignore_case = true)]
+    #[arg(short = 'b', long, aliases = ["b", "bu"], value_name = "MODE", ignore_case = true)]
     buffer_num: Option<BufferNum> => BUFFER_NUM,
     /// Leave out sizes whose buffer would be larger than this [default: 512M]
     #[arg(short = 'M', long, value_name = "BYTES", value_parser = units::buffer_size, allow_negative_numbers = true)]
@@ -196,6 +197,7 @@ arguments! {
     #[arg(
         short = 'G',
         long,
+        aliases = ["g", "gr"],
         value_name = "FORMAT,...",
         value_delimiter = ',',
         ignore_case = true

@@ -149,6 +149,12 @@ fn bad_flags_are_refused() {
         ("-m 4:8", "from 8"),
         ("--slow-factor 1", "above 1"),
         ("-i 5", "does not apply"),
+        ("--groups absent", "cannot read absent"),
+        ("--group n[1-2]", "a name and its hosts"),
+        (
+            "--group a=far[1-2]",
+            "they have far1, far2, and the job runs on",
+        ),
     ] {
         osu(&format!("link-map {flags}"))
             .run()
@@ -158,4 +164,44 @@ fn bad_flags_are_refused() {
         .ok()
         .warns(&["-d/--accelerator has no effect"]);
     osu("link-map").ranks(1).run().refuses(2, &["at least two"]);
+}
+
+#[test]
+fn a_class_is_measured_at_one_size_and_a_link_that_misses_it_says_so() {
+    let job = map("1 3 2000000");
+    let sizes = Record::parse(&job.read("record")).link_sizes;
+    assert_eq!(BTreeSet::from_iter(sizes), [4096, 65536].into());
+    assert!(
+        job.stdout.contains("alone with messages of only 4 KiB"),
+        "{job}"
+    );
+}
+
+#[test]
+fn the_bisection_is_what_all_pairs_of_a_pairing_carry() {
+    let job =
+        osu("link-map -m 8:64K --pair-time 0.0005 --pairings 3").spy("SPY_CLOCK", "Send=3 Recv=5");
+    // The fake clock runs faster on each further rank, and one pair needs no second pairing.
+    let rate = job.record().column("bisection_mb_s");
+    assert!(
+        rate == [65536.0 / 8.0] || rate == [65536.0 / 16.0],
+        "{rate:?}"
+    );
+    let none = osu("link-map --pair-time 0.001 --pairings 0").ok();
+    assert!(!none.stdout.contains("Bisection"), "{none}");
+    let several = osu("link-map --pair-time 0.001 --pairings 3")
+        .ranks(4)
+        .record();
+    let mut totals = several.link_outcome.pairings_mb_s.clone();
+    totals.sort_by(f32::total_cmp);
+    assert_eq!(
+        (totals.len(), totals[1]),
+        (3, several.column("bisection_mb_s")[0] as f32)
+    );
+}
+
+#[test]
+fn newer_flags_leave_the_abbreviations_of_older_ones_alone() {
+    osu("link-map --pair 0.001").ok();
+    osu("bw -m 8:8 -i 2 --bu single --gr tty").ok();
 }

@@ -15,8 +15,9 @@ fn every_format_fails_a_map_with_a_slow_damaged_or_unconfirmed_link() {
         lab.exists()
     ));
     let slow = ("SPY_DELAY", "1 3 2000000");
-    // The time for measuring suspects again is up during the first of them.
-    let late = ("SPY_FAULT", "0 Ibarrier 4 hour");
+    // The time for measuring suspects again is up during the first of them, which follows
+    // three pilots and three rounds.
+    let late = ("SPY_FAULT", "0 Ibarrier 7 hour");
     for (faults, status, phrase) in [
         (&[][..], 0, "Passed"),
         (&[slow], 1, "no slow link or node"),
@@ -24,7 +25,8 @@ fn every_format_fails_a_map_with_a_slow_damaged_or_unconfirmed_link() {
         (&[("SPY_DAMAGE", "2 8 -1 0")], 1, "is complete"),
     ] {
         for format in ["table", "csv", "jsonl"] {
-            let flags = format!("-c --slow-factor 20 -m 8:8K --pair-time 1 --format {format}");
+            let flags =
+                format!("-c --slow-factor 20 -m 8:8K --pair-time 1 --pairings 0 --format {format}");
             let job = osu(&format!("link-map {flags}")).ranks(4);
             let job = job.spy("SPY_CLOCK", "Send=10000 Recv=10000");
             let job = faults

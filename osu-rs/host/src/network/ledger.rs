@@ -15,6 +15,8 @@ use super::{Host, Wire};
 pub struct Ledger {
     pub(crate) hosts: Vec<Host>,
     host_of_rank: Vec<usize>,
+    /// Whether the job has found a bottleneck, where TCP loses packets without any fault.
+    pub has_bottleneck: bool,
 }
 
 impl Ledger {

@@ -2,12 +2,14 @@
 
 use super::bench::median;
 
-/// From the fewest turns on, suspects are let go if they are no slower; from twice as many, if hardly.
 const FEWEST_TURNS: usize = 3;
+/// A suspect that is no slower than this, on its own, speaks for all of them.
 const HARDLY_SLOWER: f32 = 1.05;
 const MOST_TURNS: usize = 16;
 /// The standard score of a rank-sum test: one chance in 700. It takes seven turns to reach.
 const CERTAIN: f32 = 3.0;
+/// And one chance in 30, which three turns can reach.
+const LIKELY: f32 = 1.9;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Outcome {
@@ -32,12 +34,9 @@ pub fn duel(
             continue;
         }
         let medians = [median(&own), median(&healthy)];
-        let margin = if turns < 2 * FEWEST_TURNS {
-            1.0
-        } else {
-            HARDLY_SLOWER
-        };
-        if medians[1] <= medians[0] * margin {
+        let raised = Vec::from_iter(own.iter().map(|share| share * factor));
+        let is_futile = turns >= 2 * FEWEST_TURNS && score(&own, &healthy) <= 0.0;
+        if is_futile || score(&healthy, &raised) >= LIKELY {
             break;
         }
         let is_slow = |first: usize| {

@@ -94,7 +94,7 @@ impl Warning {
     }
 }
 
-/// A benchmark that `osu suite` left out.
+/// A benchmark that `osu suite` left out, or under `--budget` some of its sizes.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Skipped {

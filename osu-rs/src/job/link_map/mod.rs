@@ -184,6 +184,9 @@ impl<'a> Survey<'a> {
         let carriage = recorder.wires.read(control, Vec::new());
         let places = &self.meetings.places;
         let line_rates = report::line_rates(places, &measured.links, &mut recorder.wires.ledger);
+        recorder.wires.ledger.has_bottleneck = found
+            .as_ref()
+            .is_ok_and(|found| !found.bottlenecks.is_empty());
         if control.decide(|| found.as_ref().is_ok_and(advice::has_findings)) {
             let causes = advice::causes(&mut recorder.wires, control);
             if let Ok(found) = &mut found {

@@ -53,6 +53,14 @@ impl Budget {
         }
     }
 
+    /// Sets time aside for what comes after the benchmarks: a share of what is left, and at
+    /// `most` that. All ranks call this together.
+    pub fn hold_back(&mut self, share: f64, most: Duration, control: &Control) -> Duration {
+        let held = control.decide(|| most.min(Duration::from_secs_f64(share * self.left())));
+        self.closing += held.as_secs_f64();
+        held
+    }
+
     fn used(&self) -> f64 {
         self.start_up + self.opened.elapsed().as_secs_f64()
     }

@@ -20,6 +20,7 @@ use osu_model::{catalog, words};
 use outline::{Extent, Outline};
 use timekeeper::Timekeeper;
 
+use super::congestion::Trial;
 use super::link_map::Survey;
 use super::subject::Measurement;
 use super::{Recorder, measuring, sweep};
@@ -44,12 +45,14 @@ const SPEC: Spec = Spec {
         .difference(Flags::EVENTS.union(Flags::PLOTS))
         .difference(Flags::BUFFERS.union(Flags::COLD_CACHE))
         .union(Flags::WINDOW.union(Flags::FULL).union(Flags::MEM_LIMIT))
-        .union(Flags::SUITE.union(Flags::LINKS)),
+        .union(Flags::SUITE.union(Flags::LINKS).union(Flags::CONGESTION)),
     ..Spec::latency(catalog::SUITE)
 };
 
 /// Of the time that a budget has left, the link map may use this much even if benchmarks need it.
 const LINK_MAP_SHARE: f64 = 0.5;
+/// And the congestion test this much, or without benchmarks what the link map leaves.
+const CONGESTION_SHARE: f64 = 0.3;
 
 fn defaults() -> String {
     format!(
@@ -61,7 +64,25 @@ fn defaults() -> String {
 fn run(options: &Options, site: &Site, control: &Control) -> Result<(), Failure> {
     let mut members = selection::chosen(&options.suite).map_err(Failure::Usage)?;
     SPEC.fit_ranks(site.comm.size())?;
-    let budget = (options.suite.budget).map(|whole| Budget::open(whole, options, site, control));
+    let trial = selection::has_congestion(&options.suite)
+        .then(|| Trial::new(options, [None; 2], site, control));
+    let mut trial = trial.transpose()?;
+    if trial.is_some() && options.pace.duration.is_some() {
+        return Err(Failure::Usage(
+            "congestion cannot be soaked; leave it or --duration out".to_owned(),
+        ));
+    }
+    let has_benchmarks = trial.is_none() || !members.is_empty();
+    let mut budget =
+        (options.suite.budget).map(|whole| Budget::open(whole, options, site, control));
+    let held = budget.as_mut().filter(|_| trial.is_some()).map(|budget| {
+        let share = match (has_benchmarks, options.suite.link_map) {
+            (true, _) => CONGESTION_SHARE,
+            (false, true) => 1.0 - LINK_MAP_SHARE,
+            (false, false) => 1.0,
+        };
+        budget.hold_back(share, options.congestion.time, control)
+    });
     if budget.is_some() {
         members.sort_by_key(|benchmark| priority::turn(benchmark.spec().entry));
     }
@@ -85,19 +106,24 @@ fn run(options: &Options, site: &Site, control: &Control) -> Result<(), Failure>
         .then(|| Survey::new(options, [None; 2], site, control));
     let mut survey = survey.transpose()?;
     let result = measuring::in_rounds(options, site, control, |recorder, rounds| {
-        let can_measure = suite.look_ahead(rounds);
+        let can_measure = suite.look_ahead(rounds) || !has_benchmarks;
         let mut result = Ok(());
         if let Some(mut survey) = survey.take_if(|_| budget.is_some() && can_measure) {
             result = survey.run(recorder, suite.timekeeper.allowance(LINK_MAP_SHARE));
         }
-        result = go_on(result, || suite.round(recorder, rounds));
-        match survey.take().filter(|_| !rounds.is_over()) {
-            Some(mut survey) => go_on(result, || survey.run(recorder, None)),
+        if has_benchmarks {
+            result = go_on(result, || suite.round(recorder, rounds));
+        }
+        if let Some(mut survey) = survey.take().filter(|_| !rounds.is_over()) {
+            result = go_on(result, || survey.run(recorder, None));
+        }
+        match trial.take().filter(|_| !rounds.is_over()) {
+            Some(trial) => go_on(result, || trial.run(recorder, held)),
             None => result,
         }
     });
-    let has_run =
-        !suite.members.is_empty() && matches!(result, Ok(()) | Err(Failure::Validation(_)));
+    let has_run = (!suite.members.is_empty() || !has_benchmarks)
+        && matches!(result, Ok(()) | Err(Failure::Validation(_)));
     if let Some(budget) = budget.filter(|_| has_run && control.is_root() && !options.output.quiet) {
         budget.account();
     }

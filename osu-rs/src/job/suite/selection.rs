@@ -21,6 +21,12 @@ fn is_among(entry: &Entry, names: &[String]) -> bool {
     names.any(|name| name == entry.name || FAMILIES.contains(&(&name, entry.family)))
 }
 
+/// It loads the whole network, so only its own name chooses it.
+pub fn has_congestion(options: &Suite) -> bool {
+    let is_in = |names: &[String]| is_among(catalog::CONGESTION, names);
+    is_in(&options.chosen) && !is_in(&options.skip)
+}
+
 /// In the catalog's order.
 pub fn chosen(options: &Suite) -> Result<Vec<&'static dyn Benchmark>, String> {
     let names = &options.chosen;
@@ -28,6 +34,7 @@ pub fn chosen(options: &Suite) -> Result<Vec<&'static dyn Benchmark>, String> {
         let name = std::slice::from_ref(*name);
         catalog::BENCHMARKS
             .iter()
+            .chain([catalog::CONGESTION])
             .any(|entry| is_among(entry, name))
     };
     if let Some(name) = names

@@ -111,21 +111,23 @@ impl NetworkDiagnosis {
 
     /// For a ledger that has been closed, worst first.
     pub fn warnings(&self, ledger: &Ledger) -> Vec<Warning> {
-        let hosts = &ledger.hosts;
         let stall = self.worst_stall.as_ref().map(|(share, place)| {
             format!("{} of the time {place} went to stalls", percent(*share))
         });
-        warnings(rules(hosts, stall).map(|(cause, found)| (cause, found.map(|found| found.words))))
+        warnings(rules(ledger, stall).map(|(cause, found)| (cause, found.map(|found| found.words))))
     }
 }
 
-fn rules(hosts: &[Host], stall: Option<String>) -> [(Cause, Option<Found>); 9] {
+fn rules(ledger: &Ledger, stall: Option<String>) -> [(Cause, Option<Found>); 9] {
+    let hosts = &ledger.hosts;
+    let loss = wires::packet_loss(hosts, stall);
+    let loss = loss.filter(|found| !(ledger.has_bottleneck && found.hosts.is_empty()));
     [
         (cause::TCP_FALLBACK, paths::tcp_fallback(hosts)),
         (cause::SLOW_INTERFACE, paths::slow_interface(hosts)),
         (cause::NO_SHARED_MEMORY, paths::no_shared_memory(hosts)),
         (cause::IDLE_RAIL, paths::idle_rail(hosts)),
-        (cause::PACKET_LOSS, wires::packet_loss(hosts, stall)),
+        (cause::PACKET_LOSS, loss),
         (cause::LINK_ERRORS, wires::link_errors(hosts)),
         (cause::FOREIGN_TRAFFIC, wires::foreign_traffic(hosts)),
         (cause::LINK_SPEED, likeness::link_speed(hosts)),
@@ -136,7 +138,7 @@ fn rules(hosts: &[Host], stall: Option<String>) -> [(Cause, Option<Found>); 9] {
 /// By host name: the network's causes that lie with it, in a ledger that has been closed.
 pub fn causes_by_host(ledger: &Ledger) -> BTreeMap<String, BTreeSet<Cause>> {
     let mut causes = BTreeMap::<_, BTreeSet<_>>::new();
-    for (cause, found) in rules(&ledger.hosts, None) {
+    for (cause, found) in rules(ledger, None) {
         for host in found.into_iter().flat_map(|found| found.hosts) {
             causes.entry(host).or_default().insert(cause);
         }

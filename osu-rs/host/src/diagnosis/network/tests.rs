@@ -190,6 +190,8 @@ fn loss_is_laid_on_the_host_that_the_lossy_connections_share() {
     let mut everywhere = with_loss(4, |_| 5);
     assert_eq!(everywhere.row(), Some(60));
     assert_only(&mut everywhere, "packet_loss: several hosts lost packets");
+    (everywhere.ledger.has_bottleneck, job.ledger.has_bottleneck) = (true, true);
+    assert_eq!([found(&everywhere).len(), found(&job).len()], [0, 1]);
     assert_silent(&mut with_loss(4, |ends| u64::from(ends == [0, 1])));
 }
 
