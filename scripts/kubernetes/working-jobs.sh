@@ -97,6 +97,13 @@ scenario_acceptance() {
     grep -q '^# bw_fan_in' out || fail "a benchmark that needs two nodes did not run"
 }
 
+scenario_group_label() {
+    succeeds link-map --group-label kubernetes.io/hostname
+    [ "$(jq -c 'select(.type == "link_groups") | [.groups[].name]' results/*.jsonl)" = \
+        "$(kubectl get nodes --output json | jq -c '[.items[].metadata.labels["kubernetes.io/hostname"]]')" ] ||
+        fail "the groups are not those of the nodes' label"
+}
+
 scenario_train_step() {
     succeeds --values "$root/k8s/values/train-step.yaml" -- --model mnist -c
     grep -q 'scaling_efficiency_pct' out || fail "the figures are missing from: $(cat out)"

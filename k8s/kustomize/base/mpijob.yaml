@@ -150,6 +150,10 @@ spec:
               valueFrom:
                 fieldRef:
                   fieldPath: metadata.name
+            - name: OSU_NODE_NAME
+              valueFrom:
+                fieldRef:
+                  fieldPath: spec.nodeName
             image: localhost/osu-rs:openmpi
             imagePullPolicy: IfNotPresent
             name: worker

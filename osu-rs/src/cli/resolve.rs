@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use osu_model::catalog::Form;
+use osu_model::host_list;
 
 use super::arguments::{Accelerator, Arguments, BufferNum};
 use crate::benchmarks::Spec;
@@ -118,7 +119,8 @@ pub fn options(given: Arguments, spec: &Spec, idle: Vec<String>) -> Result<Optio
             pairings: given.pairings,
         },
         congestion: options::Congestion {
-            victims: given.victims,
+            victims: host_list::expand(&given.victims.join(","))
+                .map_err(|fault| format!("--victims: {fault}"))?,
             victim_share_pct: given.victim_share,
             patterns: Vec::from_iter(BTreeSet::from_iter(given.patterns)),
             load_bytes: given.congestor_size,

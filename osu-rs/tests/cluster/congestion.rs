@@ -181,3 +181,31 @@ fn the_timeout_ends_a_job_with_a_stopped_congestor() {
         "{job}"
     );
 }
+
+#[test]
+fn a_suite_runs_it_only_by_name_and_last() {
+    let tables = |names: &str| {
+        let job = osu(&format!("suite {names} -i 2 -x 0 --output record")).ranks(4);
+        let mut names = Vec::from_iter(
+            record(&job.spy("SPY_HOSTS", "abcd").ok())
+                .tables
+                .into_iter()
+                .map(|table| table.benchmark),
+        );
+        names.dedup();
+        names
+    };
+    assert_eq!(
+        tables("congestion barrier --congestion-time 0.3"),
+        ["barrier", "congestion"]
+    );
+    assert_eq!(
+        tables("congestion --congestion-time 0.3 --victims a,b"),
+        ["congestion"]
+    );
+    assert_eq!(tables("congestion barrier --skip congestion"), ["barrier"]);
+    osu("suite barrier --seed 2")
+        .run()
+        .refuses(2, &["needs congestion among"]);
+    osu("suite congestion").run().refuses(2, &["4"]);
+}

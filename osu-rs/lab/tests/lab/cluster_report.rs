@@ -165,3 +165,114 @@ fn a_training_steps_table_is_read() {
         ]
     );
 }
+
+#[test]
+fn the_matrix_follows_the_groups_and_shows_together_beside_alone() {
+    let mut lines = link_map(4, "n1", 2.0);
+    lines[2]["bandwidth_mb_s"] = json!([300]);
+    let group = |name, ranks: [u32; 2]| json!({"name": name, "ranks": ranks});
+    lines.splice(5..5, [
+        json!({"type": "links", "alone": true, "first": [0], "second": [1], "latency_us": [2], "bandwidth_mb_s": [990]}),
+        json!({"type": "link_groups", "groups": [group("<b>", [0, 2]), group("b", [1, 3])]}),
+        json!({"type": "bottleneck", "sides": ["n0,n2", "n1,n3"], "ratio": 3.0, "evidence": "(3.0:1)"}),
+    ]);
+    let scratch = Scratch::new();
+    scratch.write("map", json_lines(&lines));
+    scratch.lab("check map").exits(0);
+    scratch
+        .lab("report map")
+        .exits(0)
+        .says("oversubscribed 3.0:1");
+    let page = scratch.read("report.html");
+    for text in [
+        "bottleneck: n0,n2 | n1,n3",
+        "&lt;b&gt; (n[0,2])",
+        "300",
+        "990",
+    ] {
+        assert_has(&page, text);
+    }
+    let place = |text: &str| page.find(text).unwrap();
+    assert!(place("link bandwidth together") < place("link bandwidth alone"));
+    assert!(place(">n2</text>") < place(">n1</text>"));
+    // The crowded link stands twice, and the legend has the colour too.
+    assert_eq!(page.matches(r##"fill="#1f5a8a""##).count(), 3);
+
+    lines[7]["is_fault"] = json!(true);
+    scratch.write("map", json_lines(&lines));
+    scratch
+        .lab("check map")
+        .exits(1)
+        .says("bottleneck: n0,n2 | n1,n3");
+}
+
+#[test]
+fn a_reading_with_a_larger_message_replaces_one_that_passed_in_a_burst() {
+    let mut lines = link_map(4, "n1", 2.0);
+    lines[2]["bandwidth_mb_s"] = json!([5000]);
+    let sizes = |bytes| json!({"type": "link_sizes", "bandwidth_bytes": [bytes]});
+    let again = json!({"type": "links", "alone": true, "first": [0], "second": [1], "latency_us": [2], "bandwidth_mb_s": [50]});
+    lines.splice(3..3, [sizes(4096), again, sizes(65536)]);
+    let scratch = Scratch::new();
+    scratch.write("map", json_lines(&lines));
+    scratch.lab("report map").exits(0);
+    assert_eq!(scratch.read("report.html").matches(GRAVE).count(), 2 + 2);
+}
+
+#[test]
+fn a_baseline_holds_each_host_each_link_and_the_bottlenecks() {
+    let scratch = Scratch::new();
+    let write = |name: &str, bandwidth: fn([u64; 2]) -> u32, ratio: f64| {
+        let mut lines = link_map(6, "n1", 2.0);
+        for line in &mut lines[2..7] {
+            let second = line["second"][0].as_u64().unwrap();
+            line["bandwidth_mb_s"] = (0..second)
+                .map(|first| bandwidth([first, second]))
+                .collect();
+        }
+        let narrow =
+            json!({"type": "bottleneck", "sides": ["n0", "n1"], "ratio": ratio, "evidence": "(…)"});
+        lines.insert(
+            7,
+            json!({"type": "link_outcome", "bandwidth_factor": 1.15, "oversubscription": ratio}),
+        );
+        lines.splice(7..7, (ratio > 1.0).then_some(narrow));
+        scratch.write(name, json_lines(&lines));
+    };
+    // The faster host and the faster pair fall back to what the others have, so the map names nothing.
+    write(
+        "saved",
+        |ends| match ends {
+            [_, 5] => 1300,
+            [0, 1] | [2, 3] => 1290,
+            [0, 4] => 2000,
+            _ => 1000,
+        },
+        2.0,
+    );
+    scratch.lab("check saved --baseline saved").exits(0);
+    write("plain", |_| 1000, 2.1);
+    let checked = scratch.lab("check plain --baseline saved").exits(1);
+    let checked = checked.says("n5: its best link has 1000 MB/s against 1300 MB/s");
+    checked.says("n0 to n4: 1000 MB/s against 2000 MB/s");
+    write("thin", |_| 1000, 3.0);
+    scratch.lab("check plain --baseline thin").exits(0);
+    scratch
+        .lab("check thin --baseline plain")
+        .exits(1)
+        .says("the baseline had 2.1:1");
+}
+
+#[test]
+fn a_record_may_be_larger_than_other_files_but_has_a_limit_too() {
+    let scratch = Scratch::new();
+    scratch.write("map", r#"{"type":"run","format_version":1}"#);
+    let file = std::fs::File::options()
+        .write(true)
+        .open(scratch.path("map"));
+    file.unwrap().set_len((4 << 30) + 1).unwrap();
+    scratch
+        .lab("report map")
+        .exits(1)
+        .says("larger than the limit of 4 GiB");
+}
