@@ -16,6 +16,7 @@ const FEWEST_SITES: usize = 4;
 const MOST_SITES_TO_SEARCH: usize = 128;
 /// A batch has this many pairings, or one for every four sites.
 const PAIRINGS_IN_A_BATCH: usize = 8;
+const MOST_SEARCHES: usize = 3;
 const MOST_BATCHES: usize = 8;
 /// The search ends when so many batches in a row have left the groups as they were.
 const STEADY_BATCHES: usize = 2;
@@ -39,6 +40,7 @@ pub struct Fabric<'a> {
     random: fastrand::Rng,
     /// Each flow of the random pairings, with its MB/s.
     flows: Vec<(Flow, f32)>,
+    trusts_rounds: bool,
 }
 
 impl<'a> Fabric<'a> {
@@ -47,6 +49,8 @@ impl<'a> Fabric<'a> {
             sites,
             random: fastrand::Rng::with_seed(SEED),
             flows: Vec::new(),
+            // Several ranks of a host crowd its own port, whatever the switches do.
+            trusts_rounds: sites.have_one_rank_each(),
         }
     }
 
@@ -85,6 +89,37 @@ impl<'a> Fabric<'a> {
     /// `sound` has one rank of each site that is not slow itself. Groups are inferred if the
     /// `given` ones show no bottleneck.
     pub fn locate(&mut self, sound: &[u32], given: &[HostGroup], inquiry: &mut Inquiry) -> Layout {
+        let mut found = self.search(sound, given, inquiry);
+        for tried in 1..MOST_SEARCHES {
+            let inferred = found.groups.as_ref().filter(|groups| groups.inferred);
+            let leaves_some_out = inferred.is_some_and(|inferred| {
+                let is_placed = |rank| {
+                    inferred
+                        .groups
+                        .iter()
+                        .any(|group| group.ranks.contains(rank))
+                };
+                !sound.iter().all(is_placed)
+            });
+            let is_blurred = leaves_some_out || tried == 1 && found.doubt == Some(NO_PATTERN);
+            if !is_blurred || sound.len() > MOST_SITES_TO_SEARCH {
+                break;
+            }
+            // A passing disturbance may have done that, so all the evidence is gathered anew.
+            self.trusts_rounds = false;
+            self.flows.clear();
+            self.bisect(sound, 2 * PAIRINGS_IN_A_BATCH, inquiry);
+            let again = self.search(sound, given, inquiry);
+            if again.doubt != Some(NO_TIME)
+                && (found.bottlenecks.is_empty() || !again.bottlenecks.is_empty())
+            {
+                found = again;
+            }
+        }
+        found
+    }
+
+    fn search(&mut self, sound: &[u32], given: &[HostGroup], inquiry: &mut Inquiry) -> Layout {
         let groups = (!given.is_empty()).then(|| LinkGroups {
             inferred: false,
             groups: given.to_vec(),
@@ -130,7 +165,7 @@ impl<'a> Fabric<'a> {
             return nothing(
                 layout
                     .doubt
-                    .or((slow * 4 > self.flows.len()).then_some(NO_PATTERN)),
+                    .or((slow * 8 > self.flows.len()).then_some(NO_PATTERN)),
             );
         }
         let group = |(number, ranks): (usize, &Vec<u32>)| {
@@ -182,8 +217,7 @@ impl<'a> Fabric<'a> {
             conflicts.add(pair, is_slow);
             slow_pairs.len()
         };
-        // Several ranks of a host crowd its own port, whatever the switches do.
-        let rounds = &inquiry.links[..if self.sites.have_one_rank_each() {
+        let rounds = &inquiry.links[..if self.trusts_rounds {
             inquiry.links.len()
         } else {
             0

@@ -3,6 +3,8 @@
 /// A pair counts as apart if it was slow in more than one of six meetings.
 const SLOW_WEIGHT: i8 = 5;
 const MOST_PASSES: usize = 8;
+/// From so many sites on, each has so many pairs that two passes settle any groups that there are.
+const MANY_SITES: usize = 1024;
 
 /// How often each pair of sites was slow in a crowd, and how often it was not.
 pub struct Conflicts {
@@ -37,7 +39,11 @@ impl Conflicts {
     pub fn groups(&self) -> Vec<Vec<usize>> {
         let mut group_of: Vec<usize> = Vec::with_capacity(self.sites);
         let mut costs = vec![0i32; self.sites];
-        for _ in 0..MOST_PASSES {
+        for _ in 0..if self.sites < MANY_SITES {
+            MOST_PASSES
+        } else {
+            2
+        } {
             let mut has_moved = false;
             for site in 0..self.sites {
                 costs.fill(0);

@@ -53,8 +53,10 @@ pub struct Inquiry<'a> {
     pub standards: [Option<Standard>; Class::ALL.len()],
     /// By host.
     pub standings: Vec<Standing>,
-    /// A link that is worse than this needs no control beside it.
+    /// A link that is worse than this is plainly slow.
     pub factor: f32,
+    /// Whether a low bandwidth between hosts must also lose a duel.
+    duels: bool,
     pub bench: &'a mut dyn Bench,
     pub has_time: bool,
     /// By link: the size of its messages when it was alone, if that stayed below its class's.
@@ -66,10 +68,11 @@ impl<'a> Inquiry<'a> {
     pub fn new(
         places: &'a Places,
         links: &'a mut [Link],
-        factor: f32,
+        given: Option<f32>,
         adapts: bool,
         bench: &'a mut dyn Bench,
     ) -> Self {
+        let factor = given.unwrap_or(PLAINLY_SLOW);
         let classes: BTreeMap<_, _> = summary::with_best_tenth(places, links);
         let standard = |class: Class| {
             let (summary, tenth) = classes.get(&class)?;
@@ -91,6 +94,7 @@ impl<'a> Inquiry<'a> {
             standings: vec![Standing::default(); places.hosts()],
             factor,
             bench,
+            duels: given.is_none(),
             has_time: true,
             short: HashMap::new(),
         };
@@ -196,16 +200,24 @@ impl<'a> Inquiry<'a> {
                 return Some(false);
             }
         }
-        if self.slowdown(index) > self.factor {
-            return Some(true);
-        }
+        let Standard {
+            healthy,
+            bandwidth_factor,
+        } = self.standard(ends);
+        let in_latency = Link {
+            bandwidth_mb_s: healthy.bandwidth_mb_s,
+            ..self.links[index]
+        };
         let control = |rank: u32| {
             self.best_links(self.places.host(rank))
                 .find(|other| *other != ends)
         };
         let controls = Vec::from_iter(ends.into_iter().filter_map(control));
-        let factor = self.standard(ends).bandwidth_factor;
-        Some(!controls.is_empty() && self.duel(&[ends], &controls, factor)? != Outcome::Alike)
+        let can_duel = self.duels && self.places.class(ends).leaves_host() && !controls.is_empty();
+        match can_duel && healthy.slowdown(&in_latency) <= self.factor {
+            true => Some(self.duel(&[ends], &controls, bandwidth_factor)? != Outcome::Alike),
+            false => Some(self.slowdown(index) > self.factor),
+        }
     }
 
     pub fn best_links(&self, host: u32) -> impl Iterator<Item = [u32; 2]> {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::bench::{Bench, Flow, Reading};
 use super::cuts::Crossings;
 use super::fabric::Fabric;
-use super::inquiry::{Inquiry, PLAINLY_SLOW, State};
+use super::inquiry::{Inquiry, State};
 use super::ports::HOST_FACTOR;
 use super::sites::Sites;
 use super::{Class, Link, Places};
@@ -56,8 +56,7 @@ pub fn examine(
     // The ranks of a host lie at different distances from its adapter, which is no fault.
     let hosts = BTreeSet::from_iter(rules.members.iter().map(|rank| places.host(*rank)));
     let adapts = rules.factor.is_none() && hosts.len() == rules.members.len();
-    let factor = rules.factor.unwrap_or(PLAINLY_SLOW);
-    let mut inquiry = Inquiry::new(places, links, factor, adapts, bench);
+    let mut inquiry = Inquiry::new(places, links, rules.factor, adapts, bench);
 
     let mut fabric = Fabric::new(&sites);
     // Two or three sites have only one flow at a time.
@@ -94,7 +93,7 @@ pub fn examine(
         .reduce(f32::max);
     let was_searched = sites.are_hosts && sound.len() >= 4 && layout.doubt.is_none();
     let outcome = LinkOutcome {
-        slow_factor: factor.max(worst_left),
+        slow_factor: inquiry.factor.max(worst_left),
         bandwidth_factor: bandwidth_factor.map(|factor| factor.max(worst_left)),
         host_factor,
         pairings_mb_s,
@@ -149,6 +148,6 @@ pub fn judge(
         }
     }
     let mut bench = OnlyAlone(again);
-    let mut inquiry = Inquiry::new(places, links, factor, false, &mut bench);
+    let mut inquiry = Inquiry::new(places, links, Some(factor), false, &mut bench);
     conclude(&mut inquiry, &Crossings::default(), Vec::new()).0
 }

@@ -19,6 +19,8 @@ struct Network {
     factor: Option<f32>,
     gives_groups: bool,
     time: u32,
+    /// While the time left is in this range, every figure can be up to five times too low.
+    storm: std::ops::Range<u32>,
     random: fastrand::Rng,
 }
 
@@ -40,6 +42,7 @@ impl Network {
             factor: None,
             gives_groups: false,
             time: 600,
+            storm: 0..0,
             random,
         }
     }
@@ -159,7 +162,11 @@ impl Bench for Network {
 
     fn together(&mut self, flows: &[Flow], pair_times: u32) -> Option<Vec<f32>> {
         self.time = self.time.checked_sub(pair_times)?;
-        Some(self.rates(flows))
+        let mut rates = self.rates(flows);
+        for rate in rates.iter_mut().filter(|_| self.storm.contains(&self.time)) {
+            *rate /= 1.0 + 4.0 * self.random.f32();
+        }
+        Some(rates)
     }
 }
 
@@ -317,4 +324,26 @@ fn without_time_nothing_is_promised_that_was_not_measured() {
     let outcome = found.outcome;
     assert!(outcome.host_factor.is_none() && outcome.doubt.is_some());
     assert!(outcome.bandwidth_factor > Some(1.24));
+}
+
+#[test]
+fn a_passing_disturbance_names_no_link_and_hides_no_bottleneck() {
+    for seed in 0..20 {
+        let end = 600 - 4 * seed as u32;
+        let found = Network {
+            storm: end - 40..end,
+            ..Network::new(&[100.0; 2], 3, seed)
+        }
+        .findings();
+        assert!(
+            found.len() == 1 && found[0].starts_with("leaf"),
+            "{seed}: {found:?}"
+        );
+    }
+    let mut stormy = Network {
+        storm: 0..600,
+        short: (0..8).collect(),
+        ..Network::new(&AMPLE[..2], 3, 0)
+    };
+    assert_eq!(stormy.examine().verdict.slow, []);
 }
