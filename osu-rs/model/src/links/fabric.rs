@@ -90,7 +90,7 @@ impl<'a> Fabric<'a> {
     /// `given` ones show no bottleneck.
     pub fn locate(&mut self, sound: &[u32], given: &[HostGroup], inquiry: &mut Inquiry) -> Layout {
         let mut found = self.search(sound, given, inquiry);
-        for tried in 1..MOST_SEARCHES {
+        for _ in 1..MOST_SEARCHES {
             let inferred = found.groups.as_ref().filter(|groups| groups.inferred);
             let leaves_some_out = inferred.is_some_and(|inferred| {
                 let is_placed = |rank| {
@@ -101,7 +101,7 @@ impl<'a> Fabric<'a> {
                 };
                 !sound.iter().all(is_placed)
             });
-            let is_blurred = leaves_some_out || tried == 1 && found.doubt == Some(NO_PATTERN);
+            let is_blurred = leaves_some_out || found.doubt == Some(NO_PATTERN);
             if !is_blurred || sound.len() > MOST_SITES_TO_SEARCH {
                 break;
             }

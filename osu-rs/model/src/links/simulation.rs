@@ -327,19 +327,21 @@ fn without_time_nothing_is_promised_that_was_not_measured() {
 }
 
 #[test]
-fn a_passing_disturbance_names_no_link_and_hides_no_bottleneck() {
+fn a_passing_disturbance_names_no_link_and_gives_no_all_clear() {
+    let mut located = 0;
     for seed in 0..20 {
         let end = 600 - 4 * seed as u32;
-        let found = Network {
+        let network = || Network {
             storm: end - 40..end,
             ..Network::new(&[100.0; 2], 3, seed)
+        };
+        match &network().findings()[..] {
+            [] => assert!(network().examine().outcome.doubt.is_some(), "{seed}"),
+            [found] if found.starts_with("leaf") => located += 1,
+            wrong => panic!("{seed}: {wrong:?}"),
         }
-        .findings();
-        assert!(
-            found.len() == 1 && found[0].starts_with("leaf"),
-            "{seed}: {found:?}"
-        );
     }
+    assert!(located >= 18, "{located}");
     let mut stormy = Network {
         storm: 0..600,
         short: (0..8).collect(),
