@@ -9,13 +9,15 @@ use osu_model::cause::MACHINE_NAMES;
 use osu_model::{catalog, metric, units};
 use serde::Deserialize;
 
-use super::Case;
+use super::scope::Scope;
+use super::{Case, Doubt, budget, context};
 use crate::data::{Log, Row, Table};
 use crate::error::Usage;
 use crate::read::read_toml;
 use crate::words;
 
-const FORMAT_VERSION: u32 = 1;
+pub const FORMAT_VERSION: u32 = 1;
+const NO_ROW: &str = "the results have no such row";
 const NO_LINE_RATE: &str = "it has no line_rate_pct; `osu-lab explain` says why";
 
 #[derive(Deserialize)]
@@ -92,7 +94,7 @@ impl Limits {
         read().map_err(|error| Usage(format!("{}: {error:#}", path.display())))
     }
 
-    pub fn cases(&self, logs: &[Log]) -> Vec<Case> {
+    pub fn cases(&self, logs: &[Log], scope: &Scope) -> Vec<Case> {
         let of_causes = self.fail_on_warnings.iter().map(|cause| {
             let warnings = |log: &Log| {
                 let mut all = log.tables.iter().flat_map(|table| &table.warnings);
@@ -108,11 +110,22 @@ impl Limits {
             let faults = logs.iter().filter_map(warnings).collect();
             Case::new("limit", format!("no {cause} warning"), faults)
         });
-        self.limits
-            .iter()
-            .map(|limit| limit.case(logs))
-            .chain(of_causes)
-            .collect()
+        let of_limits = self.limits.iter();
+        let mut cases = Vec::from_iter(of_limits.filter_map(|limit| limit.case(logs, scope)));
+        if cases.is_empty() && !self.limits.is_empty() {
+            let fault = "--benchmark, --sizes and --metric leave out every limit".to_owned();
+            cases.push(Case::new("limit", "some limit applies".into(), vec![fault]));
+        }
+        let lacks_rows = |case: &Case| case.faults == [NO_ROW];
+        if budget::limited(logs) && !cases.iter().all(lacks_rows) {
+            for case in cases.iter_mut().filter(|case| lacks_rows(case)) {
+                case.faults.clear();
+                case.details.push(budget::LEFT_OUT.to_owned());
+                case.doubt = Some(Doubt::NotCompared);
+            }
+        }
+        cases.extend(of_causes);
+        cases
     }
 }
 
@@ -158,7 +171,7 @@ impl Limit {
         words.into_iter().flatten().collect::<Vec<_>>().join(" ")
     }
 
-    fn covers(&self, Table { shape, .. }: &Table, row: &Row) -> bool {
+    fn covers_table(&self, Table { shape, .. }: &Table) -> bool {
         let is_same = |wanted: &Option<String>, found: &Option<String>| {
             wanted.as_ref().is_none_or(|wanted| {
                 found
@@ -172,10 +185,19 @@ impl Limit {
             && is_same(&self.datatype, &shape.datatype)
             && is_same(&self.pass, &shape.pass)
             && self.ranks.is_none_or(|ranks| shape.ranks == Some(ranks))
-            && self
-                .size
-                .as_ref()
-                .is_none_or(|sizes| row.size.is_some_and(|size| sizes.0.contains(&size)))
+    }
+
+    fn covers_row(&self, row: &Row) -> bool {
+        (self.size.as_ref())
+            .is_none_or(|sizes| row.size.is_some_and(|size| sizes.0.contains(&size)))
+    }
+
+    /// Whether its own keys rule out every row that `scope` selects.
+    fn lies_outside(&self, scope: &Scope) -> bool {
+        (self.benchmark.as_ref())
+            .is_some_and(|name| !scope.has_benchmark(&catalog::short_name(name)))
+            || (self.size.as_ref()).is_some_and(|sizes| !scope.has_some_of(&sizes.0))
+            || (self.metric.as_ref()).is_some_and(|name| !scope.has_metric(name))
     }
 
     /// A bandwidth lacks its share where the rate is unknown, and other launches must not hide that.
@@ -184,20 +206,30 @@ impl Limit {
             || (row.value(metric::BANDWIDTH).is_some() && !table.shape.is_link_map())
     }
 
-    fn case(&self, logs: &[Log]) -> Case {
+    /// `None` if `scope` leaves out all that it covers.
+    fn case(&self, logs: &[Log], scope: &Scope) -> Option<Case> {
+        if self.lies_outside(scope) {
+            return None;
+        }
         let (mut faults, mut covered, mut held) = (Vec::new(), None, 0);
-        let mut unknown = BTreeSet::new();
+        let (mut unknown, mut is_narrowed, mut context) = (BTreeSet::new(), false, None);
         for (log, table) in logs
             .iter()
             .flat_map(|log| log.tables.iter().map(move |table| (log, table)))
+            .filter(|(_, table)| self.covers_table(table))
         {
-            for row in table.rows.iter().filter(|row| self.covers(table, row)) {
-                covered = Some(row);
-                let metric = self
-                    .metric
-                    .as_deref()
-                    .or(row.main_metric())
+            for row in table.rows.iter().filter(|row| self.covers_row(row)) {
+                let metric = (self.metric.as_deref())
+                    .or_else(|| row.main_metric())
                     .unwrap_or_default();
+                if !(scope.has_benchmark(&table.shape.benchmark)
+                    && scope.has_size(row.size)
+                    && scope.has_metric(metric))
+                {
+                    is_narrowed = true;
+                    continue;
+                }
+                covered = Some(row);
                 let Some(value) = row.value(metric) else {
                     if metric == metric::LINE_RATE && self.expects_line_rate(table, row) {
                         let title = table.shape.title();
@@ -209,6 +241,7 @@ impl Limit {
                 if self.min.is_some_and(|min| value < min)
                     || self.max.is_some_and(|max| value > max)
                 {
+                    context.get_or_insert_with(|| context::warnings(logs, &table.shape));
                     let size = words::at_size(row.size);
                     let time = row
                         .value(metric::TIME)
@@ -224,7 +257,8 @@ impl Limit {
             }
         }
         match covered {
-            None => faults.push("the results have no such row".to_owned()),
+            None if is_narrowed => return None,
+            None => faults.push(NO_ROW.to_owned()),
             Some(_) if !unknown.is_empty() => faults.extend(unknown),
             Some(row) if held == 0 => {
                 let names: Vec<_> = row.values.iter().map(|(name, _)| &**name).collect();
@@ -235,6 +269,9 @@ impl Limit {
             }
             Some(_) => {}
         }
-        Case::new("limit", self.name(), faults)
+        Some(Case {
+            context: context.unwrap_or_default(),
+            ..Case::new("limit", self.name(), faults)
+        })
     }
 }

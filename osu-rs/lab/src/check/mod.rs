@@ -2,9 +2,16 @@
 
 mod age;
 mod baseline;
+mod budget;
+mod context;
 mod health;
 mod junit;
 mod limits;
+mod limits_writer;
+mod measured;
+mod noise;
+mod scope;
+mod text;
 
 use std::fs::{self, Permissions};
 use std::io::{self, Write};
@@ -14,9 +21,12 @@ use std::process::ExitCode;
 use std::time::{Duration, UNIX_EPOCH};
 
 use anyhow::{Context, Result, bail};
+use baseline::Baseline;
+use clap::ArgGroup;
 use clap::builder::PossibleValuesParser;
 use limits::Limits;
 use osu_model::{cause, files, units};
+use scope::Scope;
 
 use crate::data::Log;
 use crate::error::Usage;
@@ -26,6 +36,7 @@ use crate::words;
 
 #[derive(clap::Args)]
 #[group(id = "check")]
+#[command(group(ArgGroup::new("figures").multiple(true).args(["limits", "baseline", "write_limits"])))]
 pub struct Args {
     /// Records, logs or folders; `-` is standard input
     #[arg(required = true, value_name = "PATH")]
@@ -37,8 +48,9 @@ pub struct Args {
     #[arg(long, value_name = "PATH")]
     baseline: Option<PathBuf>,
     /// How much slower than the baseline's slowest launch a size may be, in per cent
-    #[arg(long, value_name = "PCT", default_value = "25", requires = "baseline", value_parser = words::per_cent_below(1e6))]
-    tolerance: f64,
+    /// [default: each table is judged as a whole, by the baseline's own noise]
+    #[arg(long, value_name = "PCT", requires = "baseline", value_parser = words::per_cent_below(1e6))]
+    tolerance: Option<f64>,
     /// Fail results that began longer ago than this, such as 12h, and those that state no time
     #[arg(long, value_name = "TIME", value_parser = units::duration)]
     max_age: Option<Duration>,
@@ -51,6 +63,11 @@ pub struct Args {
     /// Also write the checks and the figures as Prometheus text
     #[arg(long, value_name = "FILE")]
     prometheus: Option<PathBuf>,
+    /// Write a limits file that these results keep, if they pass every check
+    #[arg(long, value_name = "FILE")]
+    write_limits: Option<PathBuf>,
+    #[command(flatten)]
+    scope: Scope,
 }
 
 /// One check, which passes if it has no `faults`.
@@ -61,6 +78,27 @@ pub struct Case {
     /// Shown whether it passes or not.
     pub details: Vec<String>,
     pub faults: Vec<String>,
+    /// Why it is no all-clear although it has no faults.
+    pub doubt: Option<Doubt>,
+    /// What may explain its faults.
+    pub context: Vec<String>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Doubt {
+    /// The baseline's launches differ so much that a large slowdown would pass.
+    TooNoisy,
+    /// A suite's budget left the rows out.
+    NotCompared,
+}
+
+impl Doubt {
+    fn words(self) -> &'static str {
+        match self {
+            Self::TooNoisy => "too noisy to judge",
+            Self::NotCompared => "not compared",
+        }
+    }
 }
 
 impl Case {
@@ -70,14 +108,26 @@ impl Case {
             name,
             details: Vec::new(),
             faults,
+            doubt: None,
+            context: Vec::new(),
         }
+    }
+
+    /// A fault outweighs it.
+    fn open_doubt(&self) -> Option<Doubt> {
+        self.doubt.filter(|_| self.faults.is_empty())
     }
 }
 
 pub fn run(args: &Args) -> Result<ExitCode> {
     check_outputs(args)?;
     let limits = args.limits.as_deref().map(Limits::read).transpose()?;
-    let saved = args.baseline.as_deref().map(baseline::read).transpose()?;
+    let scope = &args.scope;
+    if args.baseline.is_some() || args.write_limits.is_some() {
+        scope.refuse_neutral_metrics()?;
+    }
+    let read_baseline = |path| Baseline::read(path, scope);
+    let saved = args.baseline.as_deref().map(read_baseline).transpose()?;
     let (mut cases, mut logs) = (Vec::new(), Vec::new());
     for path in &args.results {
         // A night without results must show in the files as well.
@@ -95,19 +145,20 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         cases.extend(health::cases(log, now, &args.allow));
         cases.extend(args.max_age.map(|max_age| age::case(log, max_age, now)));
     }
-    cases.extend(limits.iter().flat_map(|limits| limits.cases(&logs)));
+    cases.extend(scope.case(&logs));
+    cases.extend(limits.iter().flat_map(|limits| limits.cases(&logs, scope)));
     let metrics = args.prometheus.as_ref().map(|path| {
         let mut exposition = Exposition::default();
         logs.iter().for_each(|log| exposition.add(log));
         (path, exposition)
     });
     if let Some(saved) = saved {
-        cases.extend(baseline::cases(&saved, logs, args.tolerance));
+        cases.extend(saved.cases(&logs, scope, args.tolerance));
     }
 
     let failed = cases.iter().filter(|case| !case.faults.is_empty()).count();
     // The status must not be lost when a reader such as `head` closes the pipe.
-    let printed = io::stdout().write_all(text(&cases, failed).as_bytes());
+    let printed = io::stdout().write_all(text::text(&cases).as_bytes());
     let junit = args.junit.as_ref().map(|path| (path, junit::xml(&cases)));
     let metrics = metrics.map(|(path, mut exposition)| {
         exposition.add_checks(cases.len(), failed);
@@ -115,6 +166,14 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     });
     for (path, content) in junit.into_iter().chain(metrics) {
         replace(path, &content).with_context(|| format!("cannot write {}", path.display()))?;
+    }
+    if let Some(path) = &args.write_limits {
+        let name = path.display();
+        if failed > 0 {
+            bail!("{name} was not written, because limits must come from healthy runs");
+        }
+        let content = limits_writer::toml(&logs, scope)?;
+        replace(path, &content).with_context(|| format!("cannot write {name}"))?;
     }
     if failed == 0 {
         printed?;
@@ -139,51 +198,31 @@ fn read_logs(path: &Path) -> Result<Vec<Log>> {
 }
 
 fn check_outputs(args: &Args) -> Result<()> {
-    if let (Some(junit), Some(prometheus)) = (&args.junit, &args.prometheus)
-        && (files::would_overwrite(junit, prometheus)
-            || (!junit.exists() && path::absolute(junit)? == path::absolute(prometheus)?))
-    {
-        bail!(Usage("--junit and --prometheus name the same file".into()));
+    let outputs = [
+        ("--junit", &args.junit),
+        ("--prometheus", &args.prometheus),
+        ("--write-limits", &args.write_limits),
+    ];
+    let outputs = outputs.map(|(flag, path)| Some((flag, path.as_ref()?)));
+    let outputs = Vec::from_iter(outputs.into_iter().flatten());
+    for (place, (flag, one)) in outputs.iter().enumerate() {
+        for (other_flag, other) in &outputs[place + 1..] {
+            if files::would_overwrite(one, other)
+                || (!one.exists() && path::absolute(one)? == path::absolute(other)?)
+            {
+                bail!(Usage(format!("{flag} and {other_flag} name the same file")));
+            }
+        }
     }
     let inputs = args
         .results
         .iter()
         .chain(&args.limits)
         .chain(&args.baseline);
-    for output in args.junit.iter().chain(&args.prometheus) {
+    for (_, output) in outputs {
         refuse_overwriting(output, inputs.clone().map(PathBuf::as_path))?;
     }
     Ok(())
-}
-
-fn text(cases: &[Case], failed: usize) -> String {
-    const MOST_LINES: usize = 20;
-    let mut lines = Vec::new();
-    for case in cases {
-        let outcome = if case.faults.is_empty() {
-            "ok  "
-        } else {
-            "FAIL"
-        };
-        lines.push(format!("{outcome} {}: {}", case.group, case.name));
-        for list in [&case.details, &case.faults] {
-            let shown = list.iter().take(MOST_LINES);
-            lines.extend(shown.map(|line| format!("       {line}")));
-            if list.len() > MOST_LINES {
-                lines.push(format!("       and {} more", list.len() - MOST_LINES));
-            }
-        }
-    }
-    let checks = words::count(cases.len(), "check");
-    lines.push(if failed == 0 {
-        format!("Passed: {checks}.")
-    } else {
-        format!("Failed: {failed} of {checks}.")
-    });
-    lines
-        .iter()
-        .flat_map(|line| [words::printable(line), "\n".into()])
-        .collect()
 }
 
 /// In one step, since a collector may read the file at any time.

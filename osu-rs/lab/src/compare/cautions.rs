@@ -2,10 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::judge::{Comparison, Curve, Point, launches_needed};
+use osu_model::metric::{self, Unit};
+
+use super::judge::{Comparison, Curve, Point, Verdict, launches_needed};
 use crate::load::facts::LIBRARY;
 use crate::load::{Series, Side};
 use crate::{stats, words};
+
+/// A side that is this many times slower gets a note even where no test can show it.
+const PLAIN_GAP: f64 = 5.0;
 
 /// The notes on all sides and comparisons.
 pub fn cautions(sides: &[Side], comparisons: &[Comparison<'_>], tolerance: f64) -> Vec<String> {
@@ -133,6 +138,45 @@ fn series_cautions(series: &Series) -> Vec<String> {
 }
 
 impl Curve<'_> {
+    /// Says that `side` is far slower, at the sizes where launches are too few to test that.
+    fn untested_gap(&self, side: usize, labels: [&str; 2]) -> Option<String> {
+        let name = &self.kind().metric;
+        let unit = metric::unit_of(name);
+        if unit != Unit::Microseconds && !unit.is_rate() {
+            return None;
+        }
+        let slowdown = |point: &Point| {
+            let test = point.test.as_ref()?;
+            let is_untested = test.too_few && point.verdict == Verdict::Inconclusive;
+            let medians = [point.medians[side]?, point.medians[1 - side]?];
+            let factor = match unit.is_rate() {
+                true => medians[1] / medians[0],
+                false => medians[0] / medians[1],
+            };
+            // As it is printed, so that rounding does not hide a gap of exactly this size.
+            let is_plain = factor.is_finite() && (factor * 10.0).round() >= PLAIN_GAP * 10.0;
+            (is_untested && is_plain).then_some(factor)
+        };
+        let factors = || self.points.iter().filter_map(slowdown);
+        let ends = [factors().reduce(f64::min)?, factors().reduce(f64::max)?];
+        let times = match ends.map(|factor| format!("{factor:.0}")) {
+            [least, most] if least == most => least,
+            [least, most] => format!("{least} to {most}"),
+        };
+        let place = match self.points[..] {
+            [Point { size: None, .. }] => String::new(),
+            _ => format!(
+                " at {}",
+                size_list(&self.points, |point| slowdown(point).is_some())
+            ),
+        };
+        Some(format!(
+            "{} is {times} times slower than {} in {name}{place}; this is untested, because the launches are too few",
+            labels[side],
+            labels[1 - side]
+        ))
+    }
+
     fn cautions(&self, labels: [&str; 2], tolerance: f64) -> Vec<String> {
         let mut notes = Vec::new();
         for (side, label) in labels.into_iter().enumerate() {
@@ -151,6 +195,7 @@ impl Curve<'_> {
             );
             notes.push(format!("too few launches ({baseline} and {candidate}) to show a difference over {tests}; that takes {needed} a side"));
         }
+        notes.extend((0..2).filter_map(|side| self.untested_gap(side, labels)));
         let coarse = size_list(&self.points, |point| {
             point
                 .test

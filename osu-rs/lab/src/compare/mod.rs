@@ -20,7 +20,7 @@ use clap::ValueEnum;
 pub use self::cautions::cautions;
 pub use self::judge::{Comparison, Curve, FEWEST_FOR_INTERVAL, Verdict, compare, launches_needed};
 pub use self::options::{Options, Rules};
-pub use self::pairing::pair;
+pub use self::pairing::{differences, pair};
 use crate::error::Usage;
 use crate::load::Results;
 use crate::words;

@@ -34,8 +34,8 @@ pub struct Collector<'a> {
     pub passes: Vec<String>,
     known_passes: HashSet<String>,
     pub available_metrics: BTreeSet<String>,
-    /// Whether each row's median is kept beside its main figure.
-    pub with_medians: bool,
+    /// The metrics that are kept beside each table's main figure.
+    pub beside: Vec<String>,
 }
 
 impl<'a> Collector<'a> {
@@ -53,7 +53,7 @@ impl<'a> Collector<'a> {
             passes: Vec::new(),
             known_passes: HashSet::new(),
             available_metrics: BTreeSet::new(),
-            with_medians: false,
+            beside: Vec::new(),
         }
     }
 
@@ -85,9 +85,16 @@ impl<'a> Collector<'a> {
         log.skipped
             .retain(|skipped| !self.side.skipped.contains(skipped));
         self.side.skipped.append(&mut log.skipped);
-        let source: Rc<str> = log.source.into();
+        self.add_tables(&log);
+    }
+
+    /// Takes only the figures and their facts, and leaves the log to its owner.
+    pub fn add_tables(&mut self, log: &Log) {
+        let source: Rc<str> = log.source.as_str().into();
         let mut positions = HashMap::new();
-        for table in &log.tables {
+        let selection = self.selection;
+        let is_wanted = |table: &&Table| selection.wants_benchmark(&table.shape.benchmark);
+        for table in log.tables.iter().filter(is_wanted) {
             let position = positions.entry((table.launch, &table.shape)).or_insert(0);
             *position += 1;
             if self
@@ -129,19 +136,14 @@ impl<'a> Collector<'a> {
             self.available_metrics.extend(offered().map(str::to_owned));
             self.selection.metric.iter().map(String::as_str).collect()
         } else if let Some(main) = first.main_metric() {
-            let median = if table.shape.is_link_map() {
-                metric::LATENCY
-            } else {
-                metric::P50
-            };
-            let median = offered().find(|name| self.with_medians && *name == median);
-            [main].into_iter().chain(median).collect()
+            vec![main]
         } else {
             offered()
                 .filter(|name| name.starts_with("window"))
                 .collect()
         };
-        for name in metrics.into_iter().collect::<BTreeSet<_>>() {
+        let beside = self.beside.iter().map(String::as_str);
+        for name in metrics.into_iter().chain(beside).collect::<BTreeSet<_>>() {
             let valid = table.rows.iter().filter(|row| {
                 self.selection.wants_size(row.size)
                     && row.value(metric::VALIDATION_PASSED) != Some(0.0)

@@ -45,6 +45,15 @@ pub enum Tables {
 }
 
 impl Selection {
+    /// Only these benchmarks, unless there are none, and these sizes.
+    pub fn of(benchmark: Vec<String>, sizes: Option<RangeInclusive<u64>>) -> Self {
+        Self {
+            benchmark,
+            sizes,
+            ..Self::default()
+        }
+    }
+
     /// Also fills each side's survey, which takes several times the memory.
     pub fn with_survey(self) -> Self {
         Self {

@@ -72,21 +72,22 @@ fn a_baseline_allows_its_slowest_launch_and_the_tolerance() {
     let bandwidth = |values: &[f64]| table("Bandwidth", "Bandwidth (MB/s)", values);
     scratch.write("saved/1", latency(&[1.0, 2.0]) + &bandwidth(&[100.0]));
     scratch.write("saved/2", latency(&[1.0, 4.0]) + &bandwidth(&[150.0]));
-    let check = |log: String, flags: &str| {
-        scratch.lab_with_input(&format!("check - --baseline saved {flags}"), &log)
+    let check = |log: String, tolerance: &str| {
+        let command = format!("check - --baseline saved --tolerance {tolerance}");
+        scratch.lab_with_input(&command, &log)
     };
-    check(latency(&[1.25, 5.0, 99.0]) + &bandwidth(&[80.0]), "").exits(0);
-    check(latency(&[1.3, 5.0]) + &bandwidth(&[80.0]), "")
+    check(latency(&[1.25, 5.0, 99.0]) + &bandwidth(&[80.0]), "25").exits(0);
+    check(latency(&[1.3, 5.0]) + &bandwidth(&[80.0]), "25")
         .exits(1)
         .says("at 1 B: latency is 1.300 µs against 1.000 µs, 1.30× slower");
-    check(latency(&[1.3, 5.0]) + &bandwidth(&[80.0]), "--tolerance 31").exits(0);
-    check(latency(&[1.0, 2.0]) + &bandwidth(&[79.0]), "")
+    check(latency(&[1.3, 5.0]) + &bandwidth(&[80.0]), "31").exits(0);
+    check(latency(&[1.0, 2.0]) + &bandwidth(&[79.0]), "25")
         .exits(1)
         .says("FAIL baseline: bw");
-    check(latency(&[1.0]) + &bandwidth(&[100.0]), "")
+    check(latency(&[1.0]) + &bandwidth(&[100.0]), "25")
         .exits(1)
         .says("at 2 B: the results have no such row");
-    check(latency(&[1.0, 2.0]), "")
+    check(latency(&[1.0, 2.0]), "25")
         .exits(1)
         .says("no such table");
 }

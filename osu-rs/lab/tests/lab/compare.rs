@@ -357,3 +357,23 @@ fn what_the_library_chose_is_shown_where_both_records_state_it() {
     assert_eq!(differences("sm ucx"), json!([osc]));
     assert_eq!(differences("older ucx"), json!([]));
 }
+
+#[test]
+fn a_tenfold_gap_is_named_as_untested_when_launches_are_too_few() {
+    let scratch = Scratch::new();
+    let log =
+        |times: [f64; 3], rate| latency(&times) + &table("Bandwidth", "Bandwidth (MB/s)", &[rate]);
+    scratch.write("old", log([1.0, 1.0, 1.0], 100.0));
+    scratch.write("new", log([2.0, 10.0, 10.0], 1200.0));
+    let outcome = scratch
+        .lab("compare --format csv old new")
+        .exits(0)
+        .says("new is 10 times slower than old in latency_us at 2 B, 4 B; this is untested")
+        .says("old is 12 times slower than new in bandwidth_mb_s at 1 B; this is untested");
+    assert_eq!(outcome.columns("verdict"), ["inconclusive"; 4]);
+
+    scratch.launches("base", 6, |factor| latency(&[100.0 * factor]));
+    scratch.launches("slow", 6, |factor| latency(&[1000.0 * factor]));
+    let tested = scratch.lab("compare base slow").says("worse");
+    assert!(!tested.stdout.contains("untested"));
+}

@@ -6,6 +6,7 @@ mod compare;
 mod congestion;
 mod explain;
 mod fabric;
+mod gate;
 mod k8s;
 mod network;
 mod parse;
