@@ -99,6 +99,8 @@ fn metrics<'a>(table: &'a Measured, scope: &'a Scope) -> Vec<&'a str> {
         names.extend(SUMMARIES);
     }
     names.retain(|name| table.has(name));
+    names.sort_unstable();
+    names.dedup();
     names
 }
 

@@ -9,18 +9,16 @@ use crate::data::Log;
 use crate::load::facts::Facts;
 use crate::load::{Cell, Collector, Kind};
 
-pub const IMPACT_P50: &str = "impact_p50";
-const IMPACT_P99: &str = "impact_p99";
 /// The figures of a link map's class, which has no samples, and of congestion.
 pub const SUMMARIES: [&str; 6] = [
     metric::WORST_BANDWIDTH,
     metric::WORST_LATENCY,
     metric::BISECTION,
     metric::OVERSUBSCRIPTION,
-    IMPACT_P50,
-    IMPACT_P99,
+    metric::IMPACT_P50,
+    metric::IMPACT_P99,
 ];
-pub const TAILS: [&str; 3] = [metric::P99, metric::WORST_LATENCY, IMPACT_P99];
+pub const TAILS: [&str; 3] = [metric::P99, metric::WORST_LATENCY, metric::IMPACT_P99];
 const OTHERS: [&str; 6] = [
     metric::LATENCY,
     metric::P50,

@@ -2,7 +2,7 @@
 
 use osu_model::metric::{self, Unit};
 
-use super::measured::{IMPACT_P50, Measured};
+use super::measured::Measured;
 use crate::stats;
 
 /// However steady the launches are, this slowdown passes.
@@ -99,7 +99,7 @@ impl Noise {
         let has_samples = table.has(metric::P90);
         let is_time = metric::unit_of(name) == Unit::Microseconds;
         // An impact is the ratio of two measurements, and its row has the samples of one at most.
-        if name == IMPACT_P50 || (!has_samples && is_time && sizes.len() < STEADY_SIZES) {
+        if name == metric::IMPACT_P50 || (!has_samples && is_time && sizes.len() < STEADY_SIZES) {
             return None;
         }
         let spreads = sizes.iter().map(|size| self.spread(table, name, *size));

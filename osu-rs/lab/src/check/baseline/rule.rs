@@ -53,7 +53,7 @@ pub fn roles(saved: &Measured, with_median: bool) -> Vec<(&str, Role)> {
     let means = saved.main_figures().into_iter();
     let means = means.filter(|name| !usual.contains(name));
     let others = [metric::P99].into_iter().chain(SUMMARIES);
-    let others = others.filter(|name| saved.has(name));
+    let others = others.filter(|name| saved.has(name) && !usual.contains(name));
     (usual.iter().map(|name| (*name, Role::Usual)))
         .chain(means.map(|name| (name, Role::Mean)))
         .chain(others.map(|name| (name, Role::of(name))))
