@@ -131,6 +131,7 @@ fn main() -> io::Result<()> {
         found.verdict,
     );
     write(Line::Links(Links::new(&invention.alone, true)))?;
+    write(Line::LinkSizes(LinkSizes::new(vec![1 << 20])))?;
     for (table, (class, summary)) in (1..).zip(&classes) {
         let (benchmark, pass) = ("link_map".into(), Some(class.name().into()));
         write(Line::Table(Table {

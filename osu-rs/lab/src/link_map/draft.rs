@@ -1,5 +1,6 @@
 //! A map whose lines are still being read.
 
+use std::cmp::Ordering;
 use std::collections::HashMap;
 
 use osu_model::links::{self, Class, Link, Places};
@@ -96,7 +97,8 @@ impl Draft {
             let (mut link, mut size) = (self.links[index], self.size_of(index));
             for (found, bytes) in again.get(&link.ends).into_iter().flatten() {
                 together.entry(index).or_insert(link.bandwidth_mb_s);
-                link.update(found, bytes.cmp(&size));
+                let growth = bytes.zip(size).map(|(new, old)| new.cmp(&old));
+                link.update(found, growth.unwrap_or(Ordering::Equal));
                 size = size.max(*bytes);
             }
             let largest = &mut sizes[self.map.places.class(link.ends) as usize];

@@ -176,6 +176,8 @@ fn the_matrix_follows_the_groups_and_shows_together_beside_alone() {
         json!({"type": "link_groups", "groups": [group("<b>", [0, 2]), group("b", [1, 3])]}),
         json!({"type": "bottleneck", "sides": ["n0,n2", "n1,n3"], "ratio": 3.0, "evidence": "(3.0:1)"}),
     ]);
+    // Only the round states its size, as where a record has lost a line.
+    lines.insert(3, json!({"type": "link_sizes", "bandwidth_bytes": [65536]}));
     let scratch = Scratch::new();
     scratch.write("map", json_lines(&lines));
     scratch.lab("check map").exits(0);
@@ -198,7 +200,7 @@ fn the_matrix_follows_the_groups_and_shows_together_beside_alone() {
     // The crowded link stands twice, and the legend has the colour too.
     assert_eq!(page.matches(r##"fill="#1f5a8a""##).count(), 3);
 
-    lines[7]["is_fault"] = json!(true);
+    lines[8]["is_fault"] = json!(true);
     scratch.write("map", json_lines(&lines));
     scratch
         .lab("check map")
