@@ -88,7 +88,7 @@ pub struct Case {
 pub enum Doubt {
     /// The baseline's launches differ so much that a large slowdown would pass.
     TooNoisy,
-    /// A suite's budget left the rows out.
+    /// A suite's budget left the rows out, or the baseline has nothing like them.
     NotCompared,
 }
 

@@ -152,6 +152,8 @@ impl Axis {
             Self::Options => kind.shape.options.take(),
             // A link map's passes are its classes of link, which are meant to differ.
             Self::Pass if kind.shape.is_link_map() => None,
+            // And those of a congestion test are its three operations.
+            Self::Pass if kind.shape.benchmark == osu_model::catalog::CONGESTION.name => None,
             Self::Pass => kind.shape.pass.take(),
             Self::Position => kind
                 .position

@@ -19,6 +19,9 @@ pub struct Summary {
 const PLACES: [usize; 4] = [10, 3, 2, 1];
 const HALF_WORD: usize = 1 << 16;
 
+/// The upper half of a key and its place among those that share it, and the counts of their lower halves.
+type Wanted = ([usize; 2], Vec<u32>);
+
 /// Every link's ends must be among the `places`.
 pub fn summarize(places: &Places, links: &[Link]) -> BTreeMap<Class, Summary> {
     let classes = with_best_tenth(places, links).into_iter();
@@ -72,9 +75,9 @@ pub(super) fn with_best_tenth(
             }
         }
     }
-    let summary = |(class, found): (Class, Option<(usize, [[([usize; 2], Vec<u32>); 4]; 2])>)| {
+    let summary = |(class, found): (Class, Option<(usize, [[Wanted; 4]; 2])>)| {
         let (links, wanted) = found?;
-        let key = |([upper, place], counts): ([usize; 2], Vec<u32>)| {
+        let key = |([upper, place], counts): Wanted| {
             (upper * HALF_WORD + locate(&counts, place)[0]) as u32
         };
         let [latencies, bandwidths] = wanted.map(|wanted| wanted.map(key));

@@ -1,6 +1,7 @@
 //! Results against those that were saved. Unlike `compare`, this needs only one launch a side.
 
 mod curve;
+mod maps;
 mod rule;
 mod tolerance;
 
@@ -8,7 +9,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use curve::Curve;
-use osu_model::metric;
+use osu_model::{catalog, metric};
 use rule::{Role, Rule};
 
 use super::measured::Measured;
@@ -85,6 +86,12 @@ impl Baseline {
                 .iter()
                 .map(|saved| missing_case(saved, logs, may_lack)),
         );
+        let judges_maps = scope.has_benchmark(catalog::LINK_MAP.name)
+            && scope.has_size(None)
+            && scope.has_metric(metric::BANDWIDTH);
+        if judges_maps && tolerance.is_none() {
+            cases.extend(maps::cases(&self.logs, logs));
+        }
         if cases.iter().all(|case| case.open_doubt().is_some()) {
             let fault = "every table was left out or too noisy, so nothing was shown to hold";
             let name = "some table can be judged".to_owned();
