@@ -21,6 +21,7 @@ const HALF_WORD: usize = 1 << 16;
 
 /// The upper half of a key and its place among those that share it, and the counts of their lower halves.
 type Wanted = ([usize; 2], Vec<u32>);
+type ByFigure = [[Wanted; PLACES.len()]; 2];
 
 /// Every link's ends must be among the `places`.
 pub fn summarize(places: &Places, links: &[Link]) -> BTreeMap<Class, Summary> {
@@ -75,7 +76,7 @@ pub(super) fn with_best_tenth(
             }
         }
     }
-    let summary = |(class, found): (Class, Option<(usize, [[Wanted; 4]; 2])>)| {
+    let summary = |(class, found): (Class, Option<(usize, ByFigure)>)| {
         let (links, wanted) = found?;
         let key = |([upper, place], counts): Wanted| {
             (upper * HALF_WORD + locate(&counts, place)[0]) as u32
