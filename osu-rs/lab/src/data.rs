@@ -1,7 +1,7 @@
 //! Results as the readers deliver them, whatever the format was.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::rc::Rc;
 
 use osu_model::record::{Bottleneck, Run, Skipped, Slow, Warning};
@@ -105,6 +105,8 @@ pub struct Table {
     /// Such as `OMB 5.8`.
     pub program: Option<String>,
     pub command: Option<String>,
+    /// The distinct hosts in rank order, where the log names them.
+    pub hosts: Vec<String>,
     pub rows: Vec<Row>,
     /// The opening line of an osu-rs record.
     pub run: Option<Rc<Run>>,
@@ -134,6 +136,7 @@ impl Table {
             shape: self.shape.clone(),
             program: self.program.clone(),
             command: self.command.clone(),
+            hosts: self.hosts.clone(),
             ..Self::default()
         }
     }
@@ -144,6 +147,13 @@ impl Table {
             .first()
             .is_some_and(|row| row.value(metric::TIME).is_some())
     }
+}
+
+/// Each of `names` once, in the order in which they first come.
+pub fn distinct<'a>(names: impl IntoIterator<Item = &'a str>) -> Vec<String> {
+    let mut seen = HashSet::new();
+    let new = names.into_iter().filter(|name| seen.insert(*name));
+    new.map(str::to_owned).collect()
 }
 
 /// What a table measures. Tables of different shapes are never pooled. `None` is "not stated".

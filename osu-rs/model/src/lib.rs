@@ -10,6 +10,7 @@ pub mod launcher;
 pub mod library;
 pub mod links;
 pub mod metric;
+pub mod peer;
 pub mod phase;
 pub mod record;
 pub mod stats;

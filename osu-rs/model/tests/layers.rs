@@ -13,8 +13,8 @@ use walkdir::WalkDir;
 const LAYERS: &[(&str, &str)] = &[
     (
         "osu-rs/model/src/lib.rs",
-        "files host_list stats units words metric cause catalog library known_fault launcher phase tidy \
-         record completeness links",
+        "files host_list stats units words metric cause catalog peer library known_fault launcher phase \
+         tidy record completeness links",
     ),
     (
         "osu-rs/host/src/lib.rs",

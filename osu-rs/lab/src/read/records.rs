@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::lines::LINKS_START;
 use super::omb::is_fan;
 use super::prefix::Prefix;
-use crate::data::{Log, Row, Shape, Table};
+use crate::data::{self, Log, Row, Shape, Table};
 use crate::link_map::{self, LinkMap};
 use crate::network::{Network, Settings};
 use crate::version::check_version;
@@ -64,6 +64,7 @@ struct Outline {
 struct Open {
     launch: u32,
     run: Rc<Run>,
+    hosts: Vec<String>,
     /// From the record's table numbers to places in [`Reader::tables`].
     tables: BTreeMap<u32, usize>,
     warnings: Vec<Warning>,
@@ -216,6 +217,7 @@ impl Reader {
         self.starts.extend((run.time > 0.0).then_some(run.time));
         let open = Open {
             launch: self.launches,
+            hosts: data::distinct(run.ranks.iter().map(|rank| rank.host.as_str())),
             run: Rc::new(run),
             tables: BTreeMap::new(),
             warnings: Vec::new(),
@@ -250,6 +252,7 @@ impl Reader {
             },
             program: Some(format!("osu-rs {}", run.osu_rs_version)),
             command: Some(shell_words::join(&run.arguments)),
+            hosts: open.hosts.clone(),
             run: Some(Rc::clone(run)),
             ..Table::default()
         });
