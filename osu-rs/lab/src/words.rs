@@ -1,6 +1,7 @@
 //! Numbers and users' text as people read them.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 use std::time::{Duration, UNIX_EPOCH};
 
 use osu_model::metric;
@@ -28,6 +29,14 @@ pub fn figure(value: f64) -> String {
     }
     let decimals = (3.0 - value.abs().log10().floor()).clamp(0.0, 9.0) as usize;
     format!("{value:.decimals$}")
+}
+
+/// A count, or the median of some: no digits after the point where it has none.
+pub fn number(value: f64) -> String {
+    match value.fract() {
+        0.0 => value.to_string(),
+        _ => figure(value),
+    }
 }
 
 pub fn p_value(p: f64) -> String {
@@ -69,10 +78,55 @@ pub fn quantity(metric: &str) -> (String, &'static str) {
 
 /// `latency (µs)`.
 pub fn quantity_with_unit(metric: &str) -> String {
-    match quantity(metric) {
-        (name, "") => name,
-        (name, unit) => format!("{name} ({unit})"),
+    with_unit(quantity(metric).0, metric)
+}
+
+pub fn with_unit(name: String, metric: &str) -> String {
+    match metric::unit_of(metric).symbol() {
+        "" => name,
+        unit => format!("{name} ({unit})"),
     }
+}
+
+/// A metric's quantity, with what its name leaves unsaid: `mean latency`.
+pub fn measure(metric: &str) -> String {
+    let name = match metric {
+        metric::LATENCY => "mean latency",
+        metric::BANDWIDTH => "mean bandwidth",
+        metric::OVERALL => "mean overall time",
+        metric::STEP => "mean step time",
+        metric::MESSAGE_RATE => "messages",
+        metric::MAX => "longest",
+        metric::RANK_MIN => "fastest rank",
+        metric::RANK_MAX => "slowest rank",
+        metric::PAGE_FAULTS_TIMED => "page faults in the timed loop",
+        metric::PAGE_FAULTS_WARMUP => "page faults in the warm-up",
+        metric::THROTTLED => "time throttled",
+        _ => return quantity(metric).0,
+    };
+    name.to_owned()
+}
+
+pub fn measure_with_unit(metric: &str) -> String {
+    with_unit(measure(metric), metric)
+}
+
+/// Each title such as `bcast · MPI_CHAR · 2 ranks`, without the parts that all titles of its
+/// benchmark share.
+pub fn short_titles<'a>(titles: impl Iterator<Item = &'a str>) -> Vec<String> {
+    let titles = Vec::from_iter(titles.map(|title| Vec::from_iter(title.split(" · "))));
+    let mut shared = HashMap::new();
+    for parts in &titles {
+        let known = shared
+            .entry(parts[0])
+            .or_insert_with(|| parts[1..].to_vec());
+        known.retain(|part| parts.contains(part));
+    }
+    let short = |parts: &Vec<&str>| {
+        let telling = parts.iter().filter(|part| !shared[parts[0]].contains(part));
+        Vec::from_iter(telling.copied()).join(" · ")
+    };
+    titles.iter().map(short).collect()
 }
 
 /// Replaces control characters, which would steer a terminal or break an SVG file.

@@ -2,15 +2,57 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use osu_model::metric::{self, Unit};
-
+use super::change::PLAIN_GAP;
 use super::judge::{Comparison, Curve, Point, Verdict, launches_needed};
+use super::pacing::Pacing;
 use crate::load::facts::LIBRARY;
 use crate::load::{Series, Side};
 use crate::{stats, words};
 
-/// A side that is this many times slower gets a note even where no test can show it.
-const PLAIN_GAP: f64 = 5.0;
+/// A note that holds at more different sets of sizes than this is given once, without them.
+const MOST_VARIANTS: usize = 3;
+/// A plain gap in the mean comes from stalls if the gap in p50 is under this.
+const STALLED_GAP: f64 = 2.0;
+
+/// What holds for one table.
+struct Note {
+    text: String,
+    /// The words that follow it and say at which sizes.
+    place: String,
+}
+
+impl From<String> for Note {
+    fn from(text: String) -> Self {
+        Self {
+            text,
+            place: String::new(),
+        }
+    }
+}
+
+/// One line for all tables that have the same note, so that a suite does not repeat it.
+fn merged(notes: impl Iterator<Item = (String, Note)>) -> Vec<String> {
+    let mut titles: BTreeMap<String, BTreeMap<String, Vec<String>>> = BTreeMap::new();
+    for (title, Note { text, place }) in notes {
+        titles
+            .entry(text)
+            .or_default()
+            .entry(place)
+            .or_default()
+            .push(title);
+    }
+    let mut lines = Vec::new();
+    for (text, mut places) in titles {
+        if places.len() > MOST_VARIANTS {
+            let all = places.into_values().flatten().collect::<BTreeSet<_>>();
+            places = [(" at some sizes".to_owned(), Vec::from_iter(all))].into();
+        }
+        for (place, titles) in places {
+            lines.push(format!("{}: {text}{place}", words::some_of(titles, 3)));
+        }
+    }
+    lines
+}
 
 /// The notes on all sides and comparisons.
 pub fn cautions(sides: &[Side], comparisons: &[Comparison<'_>], tolerance: f64) -> Vec<String> {
@@ -57,13 +99,11 @@ impl Side {
                 self.failures.len() - SHOWN_FAILURES
             ));
         }
-        for (kind, series) in &self.series {
-            notes.extend(
-                series_cautions(series)
-                    .into_iter()
-                    .map(|note| format!("{}: {note}", kind.title())),
-            );
-        }
+        notes.extend(merged(self.series.iter().flat_map(|(kind, series)| {
+            series_cautions(series)
+                .into_iter()
+                .map(|note| (kind.title(), note))
+        })));
         notes.extend(self.outlier_note());
         notes
             .iter()
@@ -104,7 +144,7 @@ impl Side {
     }
 }
 
-fn series_cautions(series: &Series) -> Vec<String> {
+fn series_cautions(series: &Series) -> Vec<Note> {
     let mut notes = Vec::new();
     let launches = series.facts.launches;
     let incomplete = series
@@ -117,9 +157,10 @@ fn series_cautions(series: &Series) -> Vec<String> {
         6,
     );
     if !sizes.is_empty() {
-        notes.push(format!(
-            "some sizes have fewer than its {launches} launches: {sizes}"
-        ));
+        notes.push(Note {
+            text: format!("it has fewer than its {launches} launches"),
+            place: format!(" at {sizes}"),
+        });
     }
     for name in [LIBRARY, "program", "nodes", "CPU quota"] {
         if series
@@ -128,132 +169,178 @@ fn series_cautions(series: &Series) -> Vec<String> {
             .get(name)
             .is_some_and(|values| values.len() > 1)
         {
-            notes.push(format!(
-                "its launches differ in {name}: {}",
-                series.facts.value(name).unwrap_or_default()
-            ));
+            notes.push(
+                format!(
+                    "its launches differ in {name}: {}",
+                    series.facts.value(name).unwrap_or_default()
+                )
+                .into(),
+            );
         }
     }
     notes
 }
 
 impl Curve<'_> {
+    /// ` at 4 B to 1 KiB`, nothing for a table without sizes, and `None` if no size is `chosen`.
+    fn place(&self, chosen: impl Fn(&Point) -> bool) -> Option<String> {
+        self.points.iter().find(|point| chosen(point))?;
+        Some(match self.points[..] {
+            [Point { size: None, .. }] => String::new(),
+            _ => format!(" at {}", size_list(&self.points, chosen)),
+        })
+    }
+
     /// Says that `side` is far slower, at the sizes where launches are too few to test that.
-    fn untested_gap(&self, side: usize, labels: [&str; 2]) -> Option<String> {
-        let name = &self.kind().metric;
-        let unit = metric::unit_of(name);
-        if unit != Unit::Microseconds && !unit.is_rate() {
-            return None;
-        }
+    fn untested_gaps(&self, side: usize, labels: [&str; 2]) -> Vec<Note> {
+        let (name, slow, fast) = (&self.kind().metric, labels[side], labels[1 - side]);
+        let of_side = |slowdown: f64| [1.0 / slowdown, slowdown][side];
         let slowdown = |point: &Point| {
-            let test = point.test.as_ref()?;
+            let test = point.test.as_ref().filter(|_| self.is_speed())?;
             let is_untested = test.too_few && point.verdict == Verdict::Inconclusive;
-            let medians = [point.medians[side]?, point.medians[1 - side]?];
-            let factor = match unit.is_rate() {
-                true => medians[1] / medians[0],
-                false => medians[0] / medians[1],
-            };
+            let factor = of_side(self.slowdown(test.ratio));
             // As it is printed, so that rounding does not hide a gap of exactly this size.
             let is_plain = factor.is_finite() && (factor * 10.0).round() >= PLAIN_GAP * 10.0;
             (is_untested && is_plain).then_some(factor)
         };
-        let factors = || self.points.iter().filter_map(slowdown);
-        let ends = [factors().reduce(f64::min)?, factors().reduce(f64::max)?];
-        let times = match ends.map(|factor| format!("{factor:.0}")) {
-            [least, most] if least == most => least,
-            [least, most] => format!("{least} to {most}"),
+        let is_stall = |point: &Point| {
+            (self.p50_slowdown(point)).is_some_and(|p50| of_side(p50) < STALLED_GAP)
         };
-        let place = match self.points[..] {
-            [Point { size: None, .. }] => String::new(),
-            _ => format!(
-                " at {}",
-                size_list(&self.points, |point| slowdown(point).is_some())
-            ),
-        };
-        Some(format!(
-            "{} is {times} times slower than {} in {name}{place}; this is untested, because the launches are too few",
-            labels[side],
-            labels[1 - side]
-        ))
+        let steady = |point: &Point| slowdown(point).filter(|_| !is_stall(point));
+        let gap = self.place(|point| steady(point).is_some()).map(|place| {
+            let factors = || self.points.iter().filter_map(steady);
+            let ends = [factors().fold(f64::MAX, f64::min), factors().fold(0.0, f64::max)];
+            let times = match ends.map(|factor| format!("{factor:.0}")) {
+                [least, most] if least == most => least,
+                [least, most] => format!("{least} to {most}"),
+            };
+            format!("{slow} is {times} times slower than {fast} in {name}{place}; this is untested, because the launches are too few").into()
+        });
+        let stalls = self.place(|point| slowdown(point).is_some() && is_stall(point));
+        let stalls = stalls.map(|place| Note {
+            text: format!("stalls make the mean of {slow}, but not its p50, at least {PLAIN_GAP} times slower than that of {fast}"),
+            place,
+        });
+        gap.into_iter().chain(stalls).collect()
     }
 
-    fn cautions(&self, labels: [&str; 2], tolerance: f64) -> Vec<String> {
-        let mut notes = Vec::new();
+    /// Counts that a run chose itself differ from launch to launch, and are no cause for doubt.
+    fn iteration_note(&self, labels: [&str; 2], pacings: &[Pacing; 2]) -> Option<Note> {
+        let series = [self.sides[0]?.1, self.sides[1]?.1];
+        let counts = |point: &Point| {
+            let [one, other] = self.cells(point.size)?.map(|cell| cell.iterations);
+            Some([one?, other?])
+        };
+        if self.points.iter().all(|point| counts(point).is_none()) {
+            let is_omb = |series: &Series| {
+                (series.facts.value("program")).is_some_and(|name| name.starts_with("OMB"))
+            };
+            let is_later = |series: &Series| series.position > Some(1) && is_omb(series);
+            return (is_later(series[0]) != is_later(series[1])).then(|| {
+                "a second sweep in one process of C OMB has unequal iteration counts, since small messages keep the large ones' count; if this is one, -f shows them".to_owned().into()
+            });
+        }
+        let unequal =
+            |point: &Point| counts(point).filter(|[one, other]| one != other || one[0] != one[1]);
+        let place = self.place(|point| unequal(point).is_some())?;
+        match [0, 1].map(|side| pacings[side].is_paced(series[side])) {
+            [true, true] => None,
+            [false, false] => {
+                let [one, other] =
+                    self.points
+                        .iter()
+                        .find_map(unequal)?
+                        .map(|[low, high]| match low == high {
+                            true => low.to_string(),
+                            false => format!("{low}–{high}"),
+                        });
+                let text = format!("unequal iteration counts ({one} against {other})");
+                Some(Note { text, place })
+            }
+            [is_baseline, _] => {
+                let (paced, fixed) = (
+                    labels[usize::from(!is_baseline)],
+                    labels[usize::from(is_baseline)],
+                );
+                Some(format!("{paced} ended each size by time or precision, and {fixed} after a set number of iterations").into())
+            }
+        }
+    }
+
+    fn cautions(&self, labels: [&str; 2], pacings: &[Pacing; 2], tolerance: f64) -> Vec<Note> {
+        let mut notes: Vec<Note> = Vec::new();
         for (side, label) in labels.into_iter().enumerate() {
             let sizes = size_list(&self.points, |point| point.launches[side] == 0);
             if self.sides[side].is_none() {
-                notes.push(format!("missing in {label}: it has no table of this kind"));
+                notes.push(format!("missing in {label}: it has no table of this kind").into());
             } else if !sizes.is_empty() {
-                notes.push(format!("sizes missing in {label}: {sizes}"));
+                notes.push(Note {
+                    text: format!("sizes missing in {label}"),
+                    place: format!(": {sizes}"),
+                });
             }
         }
-        if let Some((point, _)) = self.tests().find(|(_, test)| test.too_few) {
-            let [baseline, candidate] = point.launches;
-            let (tests, needed) = (
-                words::count(self.family, "size"),
-                launches_needed(self.family),
+        notes.extend((0..2).flat_map(|side| self.untested_gaps(side, labels)));
+        let is_coarse = |point: &Point| {
+            (point.test.as_ref()).is_some_and(|test| test.rounding * 100.0 > tolerance.max(1.0))
+        };
+        notes.extend(self.place(is_coarse).map(|place| Note {
+            text: "values printed with two decimals are coarser than the tolerance".to_owned(),
+            place,
+        }));
+        notes.extend(self.iteration_note(labels, pacings));
+        if let [Some(baseline), Some(candidate)] = self.sides
+            && baseline.0.shape.traced != candidate.0.shape.traced
+        {
+            notes.push(
+                "only one side ran under a tracer, which inflates its times"
+                    .to_owned()
+                    .into(),
             );
-            notes.push(format!("too few launches ({baseline} and {candidate}) to show a difference over {tests}; that takes {needed} a side"));
-        }
-        notes.extend((0..2).filter_map(|side| self.untested_gap(side, labels)));
-        let coarse = size_list(&self.points, |point| {
-            point
-                .test
-                .as_ref()
-                .is_some_and(|test| test.rounding * 100.0 > tolerance.max(1.0))
-        });
-        if !coarse.is_empty() {
-            notes.push(format!(
-                "values printed with two decimals are coarser than the tolerance at {coarse}"
-            ));
-        }
-        let [Some(baseline), Some(candidate)] = self.sides else {
-            return notes;
-        };
-        let iterations = |point: &Point| {
-            let [one, other] =
-                [baseline, candidate].map(|(_, series)| series.cells.get(&point.size)?.iterations);
-            one.zip(other)
-                .filter(|(one, other)| one != other || one[0] != one[1])
-        };
-        if let Some((one, other)) = self.points.iter().find_map(iterations) {
-            let range = |[low, high]: [u64; 2]| {
-                if low == high {
-                    low.to_string()
-                } else {
-                    format!("{low}–{high}")
-                }
-            };
-            let sizes = size_list(&self.points, |point| iterations(point).is_some());
-            notes.push(format!(
-                "unequal iteration counts ({} against {}) at {sizes}",
-                range(one),
-                range(other)
-            ));
-        }
-        if baseline.0.shape.traced != candidate.0.shape.traced {
-            notes.push("only one side ran under a tracer, which inflates its times".to_owned());
         }
         notes
     }
 }
 
 impl Comparison<'_> {
-    pub fn cautions(&self, tolerance: f64) -> Vec<String> {
-        let mut subjects: BTreeMap<String, Vec<String>> = BTreeMap::new();
+    /// One wording for all tables with as many launches, by the table that needs the most.
+    fn too_few_notes(&self) -> Vec<(String, Note)> {
+        let mut short: BTreeMap<[usize; 2], Vec<&Curve<'_>>> = BTreeMap::new();
         for curve in &self.curves {
-            for note in curve.cautions(self.labels(), tolerance) {
-                subjects.entry(note).or_default().push(curve.title.clone());
+            if let Some((point, _)) = curve.tests().find(|(_, test)| test.too_few) {
+                short.entry(point.launches).or_default().push(curve);
             }
         }
-        let note = |(note, titles)| {
-            format!(
-                "{}: {}: {note}",
-                self.candidate.label,
-                words::some_of(titles, 3)
-            )
-        };
-        let mut notes: Vec<_> = subjects.into_iter().map(note).collect();
+        let mut notes = Vec::new();
+        for ([baseline, candidate], curves) in short {
+            let most = curves.iter().map(|curve| curve.family).max().unwrap_or(1);
+            let up_to = if curves.iter().any(|curve| curve.family < most) {
+                "up to "
+            } else {
+                ""
+            };
+            let (tests, needed) = (words::count(most, "size"), launches_needed(most));
+            let text = format!(
+                "too few launches ({baseline} and {candidate}) to show a difference over {up_to}{tests}; that takes {needed} a side"
+            );
+            notes.extend(
+                curves
+                    .iter()
+                    .map(|curve| (curve.title.clone(), text.clone().into())),
+            );
+        }
+        notes
+    }
+
+    pub fn cautions(&self, tolerance: f64) -> Vec<String> {
+        let pacings = [self.baseline, self.candidate].map(Pacing::of);
+        let of_curves = self.curves.iter().flat_map(|curve| {
+            let notes = curve.cautions(self.labels(), &pacings, tolerance);
+            notes.into_iter().map(|note| (curve.title.clone(), note))
+        });
+        let notes = merged(of_curves.chain(self.too_few_notes())).into_iter();
+        let mut notes =
+            Vec::from_iter(notes.map(|note| format!("{}: {note}", self.candidate.label)));
         let lone = |side: usize| -> BTreeSet<_> {
             let curves = self
                 .curves

@@ -41,7 +41,16 @@ impl Curve<'_> {
 
     pub fn summary(&self) -> String {
         let too_few = self.undecidable().then(|| "too few launches".to_owned());
-        let parts = [Some(self.tally()), too_few, self.factor()];
+        let change = self
+            .mean_ratio()
+            .map(|ratio| self.change(self.slowdown(ratio)));
+        let change = change
+            .zip(self.factor())
+            .map(|(change, factor)| format!("{change}: {factor}"));
+        let gap = self
+            .gap()
+            .map(|gap| format!("unconfirmed: {}", self.gap_text(&gap)));
+        let parts = [Some(self.tally()), too_few, change, gap];
         parts.into_iter().flatten().collect::<Vec<_>>().join("; ")
     }
 

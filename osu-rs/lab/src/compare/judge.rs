@@ -284,6 +284,7 @@ impl<'a> Curve<'a> {
         let complete = baseline.1.facts.from_records && candidate.1.facts.from_records;
         let mut differences = pairing::differences(baseline.0, candidate.0, complete);
         differences.extend(Facts::differences(&baseline.1.facts, &candidate.1.facts));
+        differences.extend(self.counter_gaps().iter().map(|gap| gap.difference()));
         differences
     }
 }

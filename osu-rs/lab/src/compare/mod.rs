@@ -3,13 +3,17 @@
 //! The series of each side are paired with the baseline's, judged and then explained.
 
 mod cautions;
+mod change;
+mod counters;
 mod explain;
 mod judge;
 mod options;
 pub mod output;
+mod pacing;
 mod pairing;
 #[cfg(test)]
 mod simulation;
+mod summary;
 
 use std::io::{self, Write};
 use std::process::ExitCode;

@@ -7,6 +7,7 @@ use osu_model::tidy::guard_text;
 use serde::Serialize;
 
 use super::judge::{Comparison, Curve, Point, Verdict};
+use super::summary::Summary;
 use crate::grid::{Grid, escape_markdown};
 use crate::load::facts::Difference;
 use crate::words;
@@ -168,7 +169,7 @@ pub const MARKDOWN: Style = Style {
     grid: Grid::markdown,
 };
 
-/// One line for each table of each comparison. A `scaling` has factors and no verdicts.
+/// One line for each table of each comparison, and then their sum. A `scaling` has factors and no verdicts.
 pub fn verdicts(
     out: &mut impl Write,
     comparisons: &[Comparison<'_>],
@@ -194,6 +195,20 @@ pub fn verdicts(
                 (style.item)(&format!("{}: {summary}", curve.title))
             )?;
         }
+        if !scaling && comparison.curves.len() > 1 {
+            let summary = Summary::of(std::slice::from_ref(comparison));
+            writeln!(out)?;
+            for sentence in [
+                Some(summary.headline() + "."),
+                summary.tally(),
+                summary.gaps(),
+            ]
+            .iter()
+            .flatten()
+            {
+                writeln!(out, "{}", (style.item)(sentence))?;
+            }
+        }
         writeln!(out)?;
     }
     Ok(())
@@ -211,9 +226,9 @@ pub fn text(
     for comparison in comparisons {
         let labels @ [baseline, candidate] = comparison.labels();
         for curve in &comparison.curves {
-            let quantity = words::quantity_with_unit(&curve.kind().metric);
+            let quantity = curve.kind().measure_with_unit();
             section(
-                format!("{}: median {quantity}", curve.title),
+                format!("{}: {quantity}, median of the launches", curve.title),
                 (style.grid)(&curve.grid(labels)),
             )?;
         }

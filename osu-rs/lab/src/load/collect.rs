@@ -173,6 +173,9 @@ impl<'a> Collector<'a> {
                     stats::median_of(rows.iter().map(|row| row.1)).unwrap_or(value)
                 });
                 cell.sources.push(Rc::clone(source));
+                if self.beside.is_empty() {
+                    cell.companions.add(rows.iter().map(|row| row.0), name);
+                }
                 cell.note_iterations(row.value(metric::ITERATIONS).map(|count| [count as u64; 2]));
             }
         }
@@ -193,7 +196,10 @@ impl<'a> Collector<'a> {
         self.side.survey.pool(|shape| apart(&self.repeats[shape]));
         for (mut kind, series) in std::mem::take(&mut self.side.series) {
             kind.position = kind.position.filter(|_| apart(&self.repeats[&kind.shape]));
-            self.side.series.entry(kind).or_default().merge(series);
+            let position = kind.position;
+            let pooled = self.side.series.entry(kind).or_default();
+            pooled.position = position;
+            pooled.merge(series);
         }
         self.side
             .series

@@ -1,6 +1,7 @@
 //! From arguments to sides: the logs of each are folded into series of like launches.
 
 mod collect;
+pub mod companions;
 pub mod facts;
 mod input;
 mod library_settings;

@@ -3,8 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
+use osu_model::metric;
 use osu_model::record::Skipped;
 
+use super::companions::Companions;
 use super::facts::Facts;
 use super::survey::Survey;
 use crate::data::Shape;
@@ -84,12 +86,28 @@ impl Kind {
         parts.extend(self.environment.clone());
         parts.join(" · ")
     }
+
+    /// What one launch's value is, such as `mean latency`.
+    pub fn measure(&self) -> String {
+        match self.metric.as_str() {
+            name @ (metric::LATENCY | metric::BANDWIDTH) if self.shape.is_link_map() => {
+                format!("median link's {}", words::quantity(name).0)
+            }
+            name => words::measure(name),
+        }
+    }
+
+    pub fn measure_with_unit(&self) -> String {
+        words::with_unit(self.measure(), &self.metric)
+    }
 }
 
 #[derive(Debug, Clone, Default)]
 pub struct Series {
     pub cells: BTreeMap<Option<u64>, Cell>,
     pub facts: Facts,
+    /// Its kind's position, which [`split`] takes from the kind.
+    pub position: Option<u32>,
 }
 
 /// The launches at one size: one value each.
@@ -101,6 +119,7 @@ pub struct Cell {
     pub sources: Vec<Rc<str>>,
     /// The fewest and the most iterations, where the logs state them.
     pub iterations: Option<[u64; 2]>,
+    pub companions: Companions,
 }
 
 impl Cell {
@@ -125,6 +144,7 @@ impl Series {
         for (size, cell) in other.cells {
             let own = self.cells.entry(size).or_default();
             own.note_iterations(cell.iterations);
+            own.companions.merge(cell.companions);
             own.values.extend(cell.values);
             own.sources.extend(cell.sources);
         }

@@ -14,4 +14,5 @@ mod public_data;
 mod report;
 mod study;
 mod study_with_mpi;
+mod suites;
 mod support;
