@@ -80,9 +80,10 @@ impl Log {
                 }) => format!("after size {size}"),
             };
             let (name, number) = (&table.shape.benchmark, table.number);
-            Some(format!(
-                "{name} (table {number}) failed {progress}: {reason}"
-            ))
+            Some(match table.is_only_damaged {
+                true => format!("{name} (table {number}) is damaged: {reason}"),
+                false => format!("{name} (table {number}) failed {progress}: {reason}"),
+            })
         });
         let of_launches = self
             .failures
@@ -119,6 +120,8 @@ pub struct Table {
     /// Those of a link map that was printed as text.
     pub printed_bottlenecks: Vec<Bottleneck>,
     pub failure: Option<String>,
+    /// Whether that is about rows of the log, with no sign that the run itself failed.
+    pub is_only_damaged: bool,
 }
 
 impl Table {

@@ -24,7 +24,7 @@ pub struct Args {
     paths: Vec<PathBuf>,
     #[arg(long, value_enum, default_value_t = Format::Csv)]
     format: Format,
-    /// Exit with status 1 if any run died or failed validation
+    /// Exit with status 1 if any run died or failed validation, or its log is damaged
     #[arg(long)]
     strict: bool,
 }

@@ -186,6 +186,9 @@ pub static LINK_MAP: &Entry = &CLUSTER_CHECKS[1];
 pub static TRAIN_STEP: &Entry = &CLUSTER_CHECKS[2];
 pub static CONGESTION: &Entry = &CLUSTER_CHECKS[3];
 
+/// The comment under the title of a table whose gaps are intended, and so are no lost rows.
+pub const THINNED_TABLE: &str = "--budget may leave out sizes.";
+
 /// The short name in any spelling: `osu-mbw-mr`, `osu_mbw_mr` and `mbw-mr` all give `mbw_mr`.
 pub fn short_name(spelling: &str) -> String {
     let name = spelling.replace('-', "_");

@@ -1,6 +1,6 @@
 //! How each sweep is printed: the benchmark's design, and the lines and columns that flags add.
 
-use osu_model::catalog::Family;
+use osu_model::catalog::{Family, THINNED_TABLE};
 use osu_model::metric;
 
 use super::{Plan, Sweep};
@@ -54,6 +54,9 @@ impl Plan<'_> {
                 title(entry, self.placement.is_some()),
                 design.below_title
             );
+            if self.options.suite.budget.is_some() && self.spec.sizes != Sizes::Absent {
+                text += &format!("# {THINNED_TABLE}\n");
+            }
         }
         if self.spec.takes(Flags::TYPE) {
             text += &format!("# Datatype: {}.\n", sweep.datatype.name());

@@ -2,6 +2,7 @@
 
 mod clean;
 mod files;
+mod gaps;
 mod lines;
 mod numbers;
 mod omb;

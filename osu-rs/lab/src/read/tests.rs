@@ -162,7 +162,9 @@ proptest! {
             lines.insert(place, if is_first_row { "" } else { line }.to_owned());
         }
         let text = lines.join("\n") + "\n";
-        prop_assert_eq!(rows_of(&read(text.as_bytes()).unwrap()), rows, "{}", text);
+        let logs = read(text.as_bytes()).unwrap();
+        prop_assert_eq!(rows_of(&logs), rows, "{}", text);
+        prop_assert_eq!(logs[0].failure_reports().next(), None, "{}", text);
     }
 
     #[test]

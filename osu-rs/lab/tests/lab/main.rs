@@ -4,6 +4,7 @@ mod check;
 mod cluster_report;
 mod compare;
 mod congestion;
+mod damage;
 mod explain;
 mod fabric;
 mod gate;

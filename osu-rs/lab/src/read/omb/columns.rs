@@ -20,6 +20,8 @@ enum Cell {
 #[derive(Debug, Clone, PartialEq)]
 pub struct Header {
     pub sized: bool,
+    /// Its titles, before anything was corrected.
+    pub printed: String,
     columns: Vec<(MetricName, Cell)>,
 }
 
@@ -83,10 +85,12 @@ impl Header {
     /// Reads a header without its `#`.
     pub fn parse(text: &str) -> Option<Self> {
         let (sized, columns) = match text.strip_prefix("Size") {
-            Some(titles) => (
-                true,
-                known_columns(titles).unwrap_or_else(|| spaced_columns(titles)),
-            ),
+            Some(titles) => {
+                // OMB-Py states the unit.
+                let titles = titles.strip_prefix(" (B)").unwrap_or(titles);
+                let columns = known_columns(titles).unwrap_or_else(|| spaced_columns(titles));
+                (true, columns)
+            }
             None if text.starts_with("Avg") || text.starts_with("Overall") => {
                 (false, known_columns(text)?)
             }
@@ -95,7 +99,11 @@ impl Header {
         columns
             .iter()
             .any(|&(_, cell)| cell == Cell::Decimal)
-            .then_some(Self { sized, columns })
+            .then(|| Self {
+                sized,
+                printed: compact(text),
+                columns,
+            })
     }
 
     /// Reads the header of a grid of `mbw_mr -V`, whose titles are window sizes.
@@ -105,14 +113,23 @@ impl Header {
             Some((format!("window{window}_{metric}").into(), Cell::Decimal))
         };
         let columns: Vec<_> = text.split_whitespace().map(column).collect::<Option<_>>()?;
-        (columns.len() > 1).then_some(Self {
+        (columns.len() > 1).then(|| Self {
             sized: true,
+            printed: compact(text),
             columns,
         })
     }
 
-    pub fn first_metric(&mut self) -> &mut MetricName {
-        &mut self.columns[0].0
+    pub fn is_grid(&self) -> bool {
+        self.printed.starts_with(|c: char| c.is_ascii_digit())
+    }
+
+    pub fn first_metric(&self) -> &str {
+        &self.columns[0].0
+    }
+
+    pub fn set_first_metric(&mut self, name: &'static str) {
+        self.columns[0].0 = name.into();
     }
 
     /// Drops the percentile columns, which `osu_multi_lat -z` announces and never prints.
@@ -135,6 +152,26 @@ impl Header {
             self.columns.last(),
             Some((_, Cell::Integer | Cell::Unknown))
         )
+    }
+
+    /// What stands before the cells, if `line` ends in those of a row.
+    pub fn cells_at_end<'a>(&self, line: &'a str) -> Option<&'a str> {
+        let mut before = line;
+        for (_, cell) in self.columns.iter().rev() {
+            let rest = before.trim_ascii_end();
+            before = rest.trim_end_matches(|c: char| !c.is_ascii_whitespace());
+            cell.read(&rest[before.len()..], 2)?;
+        }
+        Some(before)
+    }
+
+    /// Whether `line`, which gave `row`, has `nan` or `inf` where a figure was due. OMB prints
+    /// such a rate for messages without data.
+    pub fn lacks_figure(&self, line: &str, row: &Row) -> bool {
+        row.values.len() < self.columns.len()
+            && (line.contains("nan") || line.contains("inf"))
+            && row.value(metric::TRANSMIT_SIZE) != Some(0.0)
+            && (row.size != Some(0) || row.values.is_empty())
     }
 
     pub fn fit(&self, line: &str, decimals: usize) -> Fit {

@@ -13,12 +13,7 @@ const MAX_WARNINGS: usize = 100;
 
 impl Reader {
     pub fn other_line(&mut self, line: &str, ended: bool) {
-        let own = self
-            .streams
-            .iter()
-            .rev()
-            .find(|stream| !stream.prefix.is_empty() && stream.prefix.strip(line).is_some());
-        let current = own.or(self.streams.last()).map(|stream| stream.table);
+        let current = self.owner(line).map(|index| self.streams[index].table);
         if current.is_some_and(|table| self.map_line(table, line) || self.trial_line(table, line)) {
             return;
         }
@@ -49,6 +44,8 @@ impl Reader {
             if warnings.len() < MAX_WARNINGS && !warnings.contains(&warning) {
                 warnings.push(warning);
             }
+        } else if let Some(names) = signs::thinned(line) {
+            self.thinned.extend(names.map(str::to_owned));
         } else if let Some(command) = Command::parse(line) {
             self.preamble.command = Some(command);
         } else if line.contains("to create topology graph") {
@@ -80,6 +77,7 @@ impl Reader {
     }
 
     pub fn finish(mut self, log: &mut Log) {
+        self.close(|_| true);
         match (self.early_failure, self.tables.last_mut()) {
             (Some((reason, true)), Some(last)) => _ = last.failure.get_or_insert(reason),
             (Some((reason, _)), _) => log.failures.push(reason),
@@ -97,6 +95,12 @@ impl Reader {
             trial.finish(&mut self.tables);
         }
         log.printed_findings.append(&mut self.findings);
+        let mut edited = Vec::new();
+        for (index, mut ledger) in self.ledgers {
+            let table = &mut self.tables[index];
+            ledger.is_thinned |= self.thinned.contains(&table.shape.benchmark);
+            edited.append(&mut ledger.settle(table));
+        }
         for index in self.default_sweeps {
             let table = &mut self.tables[index];
             if table
@@ -115,11 +119,26 @@ impl Reader {
                 .failure
                 .get_or_insert_with(|| "the log holds only its heading".to_owned());
         }
-        if !self.stray_lines.is_empty() {
-            let lines = words::some_of(self.stray_lines.iter().map(usize::to_string), 5);
-            log.remarks.push(format!(
-                "passed over numbers that continue no table, on line {lines}"
-            ));
+        if self.tables.is_empty() {
+            self.unknown_headers.clear();
+        }
+        let remarks = [
+            (
+                "passed over numbers that continue no table",
+                self.stray_lines,
+            ),
+            (
+                "passed over a table whose columns are not known",
+                self.unknown_headers,
+            ),
+            (
+                "read a row that is out of line with its table, as if it were edited",
+                edited,
+            ),
+        ];
+        for (remark, lines) in remarks.iter().filter(|(_, lines)| !lines.is_empty()) {
+            let lines = words::some_of(lines.iter().map(usize::to_string), 5);
+            log.remarks.push(format!("{remark}, on line {lines}"));
         }
         log.tables.append(&mut self.tables);
     }

@@ -97,6 +97,19 @@ pub fn warning(line: &str) -> Option<Warning> {
     Some(Warning::of(cause, message))
 }
 
+/// The benchmarks of which, by this line of `osu suite`'s standard error, a budget left sizes out.
+pub fn thinned(line: &str) -> Option<impl Iterator<Item = &str>> {
+    let (names, reason) = line.split_once("# skipped ")?.1.split_once(": ")?;
+    (reason.starts_with("only these sizes")).then(|| names.split(", "))
+}
+
+/// Whether it names a benchmark's program, as a note or a command above a table does.
+pub fn names_benchmark(line: &str) -> bool {
+    let mut words = line.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+    line.contains("osu_")
+        && words.any(|word| word.starts_with("osu_") && catalog::find(word).is_some())
+}
+
 /// Reads a link map's `slow node: NAME …` or `slow link: RANK RANK …`.
 pub fn finding(line: &str) -> Option<Slow> {
     let mut slow = Slow::default();
