@@ -11,6 +11,7 @@ mod k8s;
 mod link_map;
 mod load;
 mod network;
+mod pair_map;
 mod parse;
 mod prometheus;
 mod read;

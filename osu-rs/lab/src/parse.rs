@@ -13,6 +13,7 @@ use serde::Serialize;
 use crate::data::{Log, Shape, Table};
 use crate::error::Usage;
 use crate::grid::Grid;
+use crate::pair_map::Gatherer;
 use crate::prometheus::Exposition;
 use crate::read::read_path;
 use crate::study_folder::LAUNCH_LOG;
@@ -55,10 +56,12 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
     }
     let mut likeness = Likeness::default();
     let mut exposition = Exposition::default();
+    let mut pairs = Gatherer::default();
     let mut failed = false;
     for path in &args.paths {
         let found = read_path(path, |log| {
             failed |= report_problems(&log) && args.strict;
+            pairs.add(&log);
             if args.format == Format::Prometheus {
                 exposition.add(&log);
             }
@@ -84,6 +87,9 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
         } else if let Some(remark) = found.remark() {
             words::warn(&remark);
         }
+    }
+    for map in pairs.finish() {
+        (map.faults()).for_each(|fault| words::warn(&format!("{}: {fault}", map.source)));
     }
     csv.flush()?;
     out.write_all(exposition.text().as_bytes())?;

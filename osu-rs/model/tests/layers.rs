@@ -27,7 +27,7 @@ const LAYERS: &[(&str, &str)] = &[
     ),
     (
         "osu-rs/lab/src/main.rs",
-        "error version words grid stats study_folder link_map network data health read soak \
+        "error version words grid stats study_folder link_map network data pair_map health read soak \
          prometheus load compare explain parse check report k8s study",
     ),
     (

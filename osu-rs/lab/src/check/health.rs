@@ -7,6 +7,7 @@ use osu_model::cause;
 use super::{Case, age};
 use crate::data::Log;
 use crate::health::{self, NETWORK_FAULTS, is_among};
+use crate::pair_map::PairMap;
 
 /// `allowed` names the network's faults that do not fail.
 pub fn cases(log: &Log, now: f64, allowed: &[String]) -> Vec<Case> {
@@ -18,6 +19,14 @@ pub fn cases(log: &Log, now: f64, allowed: &[String]) -> Vec<Case> {
         health::link_faults(log).map(|faults| case(log, "has no slow link or node", faults));
     let cases = [Some(complete), links, network(log, allowed)];
     cases.into_iter().flatten().collect()
+}
+
+pub fn pairs(map: &PairMap) -> Case {
+    let name = format!("{} has no slow link or node", map.source);
+    Case {
+        details: [&[map.headline()], &map.notes[..]].concat(),
+        ..Case::new("run", name, map.faults().collect())
+    }
 }
 
 fn case(log: &Log, claim: &str, faults: Vec<String>) -> Case {

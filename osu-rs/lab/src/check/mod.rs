@@ -30,6 +30,7 @@ use scope::Scope;
 
 use crate::data::Log;
 use crate::error::Usage;
+use crate::pair_map::Gatherer;
 use crate::prometheus::Exposition;
 use crate::read::{read_path, refuse_overwriting};
 use crate::words;
@@ -129,9 +130,10 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     let read_baseline = |path| Baseline::read(path, scope);
     let saved = args.baseline.as_deref().map(read_baseline).transpose()?;
     let (mut cases, mut logs) = (Vec::new(), Vec::new());
+    let mut pairs = Gatherer::default();
     for path in &args.results {
         // A night without results must show in the files as well.
-        match read_logs(path) {
+        match read_logs(path, |log| pairs.add(log)) {
             Ok(read) => logs.extend(read),
             Err(error) => cases.push(Case::new(
                 "run",
@@ -145,6 +147,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         cases.extend(health::cases(log, now, &args.allow));
         cases.extend(args.max_age.map(|max_age| age::case(log, max_age, now)));
     }
+    cases.extend(pairs.finish().iter().map(health::pairs));
     cases.extend(scope.case(&logs));
     cases.extend(limits.iter().flat_map(|limits| limits.cases(&logs, scope)));
     let metrics = args.prometheus.as_ref().map(|path| {
@@ -181,10 +184,11 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     Ok(ExitCode::from(u8::from(failed > 0)))
 }
 
-/// Never empty.
-fn read_logs(path: &Path) -> Result<Vec<Log>> {
+/// Never empty. `see` is also shown the files that hold nothing.
+fn read_logs(path: &Path, mut see: impl FnMut(&Log)) -> Result<Vec<Log>> {
     let mut logs = Vec::new();
     read_path(path, |log| {
+        see(&log);
         log.remarks
             .iter()
             .for_each(|remark| words::warn(&format!("{}: {remark}", log.source)));

@@ -27,6 +27,7 @@ use self::path::Path;
 use self::verdict::Verdict;
 use crate::link_map::LinkMap;
 use crate::load::{Collector, Selection, Side};
+use crate::pair_map::PairMap;
 use crate::read::read_path;
 use crate::soak::Soak;
 
@@ -90,13 +91,19 @@ impl Explanation {
         curves.sort_by_key(Curve::prominence);
         let drifts = side.soaks.iter().flat_map(Soak::drifts);
         let drifts = drifts.filter(|(_, drift)| drift.is_clear && drift.slowdown > 1.0);
+        let of_pairs = |map: &PairMap| [&[map.headline()], &map.notes[..]].concat();
+        let pair_faults = side.pair_maps.iter().flat_map(PairMap::faults);
         let findings = Findings {
             launches: survey.launches,
             failures: survey.failures.clone(),
             paths,
             curves,
-            link_maps: side.maps.iter().map(LinkMap::headline).collect(),
-            slow_links: survey.link_faults.clone(),
+            link_maps: (side.maps.iter().map(LinkMap::headline))
+                .chain(side.pair_maps.iter().flat_map(of_pairs))
+                .collect(),
+            slow_links: (survey.link_faults.iter().cloned())
+                .chain(pair_faults)
+                .collect(),
             impacts: Impact::all_of(side),
             soaks: side.soaks.iter().map(Soak::headline).collect(),
             drift: drifts.map(|(_, drift)| drift.slowdown).reduce(f64::max),

@@ -10,6 +10,7 @@ use osu_model::metric;
 use super::selection::{Selection, Tables};
 use super::side::{Kind, Side};
 use crate::data::{Log, Shape, Table};
+use crate::pair_map::Gatherer;
 use crate::soak::Soak;
 use crate::study_folder::LAUNCH_LOG;
 use crate::{stats, words};
@@ -29,6 +30,7 @@ pub struct Collector<'a> {
     repeats: BTreeMap<Shape, Repeats>,
     fingerprints: HashSet<u64>,
     copies: usize,
+    pairs: Gatherer,
     folders: BTreeSet<String>,
     /// In the order in which they ran.
     pub passes: Vec<String>,
@@ -49,6 +51,7 @@ impl<'a> Collector<'a> {
             repeats: BTreeMap::new(),
             fingerprints: HashSet::new(),
             copies: 0,
+            pairs: Gatherer::default(),
             folders: BTreeSet::new(),
             passes: Vec::new(),
             known_passes: HashSet::new(),
@@ -62,6 +65,7 @@ impl<'a> Collector<'a> {
     }
 
     pub fn add(&mut self, mut log: Log) {
+        self.pairs.add(&log);
         log.tables
             .retain(|table| self.selection.wants_benchmark(&table.shape.benchmark));
         if self.selection.surveys {
@@ -207,7 +211,11 @@ impl<'a> Collector<'a> {
             .flat_map(|series| series.cells.values_mut())
             .for_each(|cell| cell.sort());
 
+        self.side.pair_maps = self.pairs.finish();
         let notes = &mut self.side.notes;
+        for map in &self.side.pair_maps {
+            notes.push(format!("pools runs on different hosts. {}", map.headline()));
+        }
         for (shape, repeats) in self.repeats.iter().filter(|(_, repeats)| repeats.most > 1) {
             let treatment = match (repeats.within_launch, apart(repeats)) {
                 (true, _) => "they come from one launch and are kept apart",

@@ -8,6 +8,7 @@ use anyhow::{Context, Result, bail};
 use walkdir::WalkDir;
 
 use crate::error::Usage;
+use crate::pair_map;
 use crate::read::read_path;
 use crate::study_folder::LAUNCH_LOG;
 
@@ -88,7 +89,7 @@ pub fn inputs(arguments: &[String]) -> Result<Vec<Input>> {
     Ok(inputs)
 }
 
-/// The folders in `folder`, unless they are a study's cases or launches.
+/// The folders in `folder`, unless they are a study's cases or launches, or pairs of hosts.
 pub fn subfolders(folder: &Path) -> Result<Vec<Input>> {
     let mut found = Vec::new();
     for entry in fs::read_dir(folder).with_context(|| folder.display().to_string())? {
@@ -100,6 +101,10 @@ pub fn subfolders(folder: &Path) -> Result<Vec<Input>> {
         } else if path.is_dir() && !label.starts_with('.') {
             found.push(Input { label, path });
         }
+    }
+    let is_pair = |input: &&Input| pair_map::in_file_name(&input.label).is_some();
+    if found.iter().filter(is_pair).count() >= pair_map::FEWEST_PAIRS {
+        found.clear();
     }
     found.sort_by(|a, b| a.label.cmp(&b.label));
     Ok(found)

@@ -11,6 +11,7 @@ use super::facts::Facts;
 use super::survey::Survey;
 use crate::data::Shape;
 use crate::link_map::LinkMap;
+use crate::pair_map::PairMap;
 use crate::soak::Soak;
 use crate::words;
 
@@ -22,6 +23,7 @@ pub struct Side {
     pub failures: Vec<String>,
     pub notes: Vec<String>,
     pub maps: Vec<LinkMap>,
+    pub pair_maps: Vec<PairMap>,
     pub soaks: Vec<Soak>,
     pub skipped: Vec<Skipped>,
     pub survey: Survey,

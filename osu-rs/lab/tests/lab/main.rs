@@ -10,6 +10,7 @@ mod fabric;
 mod gate;
 mod k8s;
 mod network;
+mod pair_runs;
 mod parse;
 mod public_data;
 mod report;

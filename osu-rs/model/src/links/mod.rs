@@ -30,6 +30,9 @@ pub use summary::{Summary, summarize};
 
 use crate::record::Links;
 
+/// A few switch hops, or another socket, add up to this much to a healthy link.
+pub const LATENCY_MARGIN_US: f32 = 2.0;
+
 /// What was measured between two ranks. It takes 16 bytes, since a map has millions.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Link {
@@ -96,8 +99,6 @@ pub struct Figures {
 impl Figures {
     /// How many times worse than these figures the link is, in latency or in bandwidth.
     pub fn slowdown(&self, link: &Link) -> f32 {
-        /// A few switch hops, or another socket, add up to this much to a healthy link.
-        const LATENCY_MARGIN_US: f32 = 2.0;
         let latency = match link.latency_us > self.latency_us + LATENCY_MARGIN_US {
             true => link.latency_us / self.latency_us,
             false => 1.0,

@@ -37,7 +37,8 @@ struct Pair<'a> {
 
 impl Baseline {
     pub fn read(path: &Path, scope: &Scope) -> Result<Self, Usage> {
-        let logs = read_logs(path).map_err(|error| Usage(format!("the baseline: {error:#}")))?;
+        let logs =
+            read_logs(path, |_| ()).map_err(|error| Usage(format!("the baseline: {error:#}")))?;
         let mut saved = Self {
             tables: Measured::all_in(&logs, scope),
             logs,
