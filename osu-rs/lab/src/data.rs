@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, HashSet};
 use std::rc::Rc;
 
+use osu_model::peer::Tool;
 use osu_model::record::{Bottleneck, Run, Skipped, Slow, Warning};
 use osu_model::{catalog, metric};
 use serde::Serialize;
@@ -11,6 +12,28 @@ use serde::Serialize;
 use crate::link_map::LinkMap;
 use crate::network::{Network, Settings};
 use crate::words;
+
+/// What messages say of a file from which nothing was read.
+pub const NO_RESULTS: &str = "no OSU, nccl-tests or IMB results";
+
+/// The names in [`Table::observed`] of what the logs of nccl-tests, rccl-tests and IMB tell.
+pub mod observed {
+    /// Such as `NCCL 2.29.2`.
+    pub const LIBRARY: &str = "library";
+    /// The models, such as `NVIDIA H100 80GB HBM3`.
+    pub const GPU: &str = "GPU";
+    /// How many hosts there were.
+    pub const NODES: &str = "nodes";
+    /// What the library chose for the way between hosts: NCCL's `IB`, `Socket` or
+    /// `AWS Libfabric (efa)`, or the libfabric provider of Intel MPI. One host has none.
+    pub const NETWORK: &str = "network";
+    /// The RDMA ports that NCCL found, such as `mlx5_0:1/IB, mlx5_1:1/IB`. One host has none.
+    pub const PORTS: &str = "RDMA ports";
+    /// The kinds of NCCL's channels, such as `NET/IB/GDRDMA, P2P`.
+    pub const CHANNELS: &str = "channels";
+    /// `NAME=VALUE` for each, or `none`. Only the JSON of nccl-tests has them.
+    pub const VARIABLES: &str = "tuning variables";
+}
 
 /// What one file held.
 #[derive(Debug, Default)]
@@ -111,7 +134,7 @@ pub struct Table {
     pub rows: Vec<Row>,
     /// The opening line of an osu-rs record.
     pub run: Option<Rc<Run>>,
-    /// What the library or the machine chose, where a record tells.
+    /// What the library or the machine chose, where a record or [another tool's log](observed) tells.
     pub observed: BTreeMap<String, String>,
     /// What carried the bytes of its launch, where a record tells.
     pub network: Option<Rc<Network>>,
@@ -142,6 +165,11 @@ impl Table {
             hosts: self.hosts.clone(),
             ..Self::default()
         }
+    }
+
+    /// The figure by which one of its rows is judged.
+    pub fn main_metric(&self, row: &Row) -> Option<&'static str> {
+        self.shape.main_metric(|name| row.value(name).is_some())
     }
 
     /// Whether it holds all rounds of a soak run, so that its sizes repeat.
@@ -198,6 +226,19 @@ impl Shape {
         parts.join(" · ")
     }
 
+    /// The figure by which such a table is judged, among those that it `has`.
+    pub fn main_metric(&self, has: impl Fn(&str) -> bool) -> Option<&'static str> {
+        // Other tools work their rates out from this time, and round those of small sizes to 0.
+        if Tool::of(&self.benchmark) != Tool::Omb && has(metric::LATENCY) {
+            return Some(metric::LATENCY);
+        }
+        let mains = metric::ALL
+            .iter()
+            .filter_map(|metric| Some((metric.main?, metric.name)));
+        let present = mains.filter(|(_, name)| has(name));
+        present.min().map(|(_, name)| name)
+    }
+
     pub fn is_link_map(&self) -> bool {
         self.benchmark == catalog::LINK_MAP.name
     }
@@ -219,13 +260,5 @@ impl Row {
             .iter()
             .find(|(name, _)| name == metric)
             .map(|&(_, value)| value)
-    }
-
-    pub fn main_metric(&self) -> Option<&'static str> {
-        let mains = metric::ALL
-            .iter()
-            .filter_map(|metric| Some((metric.main?, metric.name)));
-        let present = mains.filter(|(_, name)| self.value(name).is_some());
-        present.min().map(|(_, name)| name)
     }
 }

@@ -6,9 +6,10 @@ use osu_model::metric;
 use crate::data::{Log, Table};
 
 /// The causes that show a broken or a wrong network. The network's other causes may be intended.
-pub const NETWORK_FAULTS: [Cause; 6] = [
+pub const NETWORK_FAULTS: [Cause; 7] = [
     cause::SLOW_INTERFACE,
     cause::TCP_FALLBACK,
+    cause::NCCL_SOCKETS,
     cause::PACKET_LOSS,
     cause::LINK_ERRORS,
     cause::LINK_SPEED,

@@ -10,7 +10,7 @@ use clap::ValueEnum;
 use osu_model::tidy;
 use serde::Serialize;
 
-use crate::data::{Log, Shape, Table};
+use crate::data::{NO_RESULTS, Log, Shape, Table};
 use crate::error::Usage;
 use crate::grid::Grid;
 use crate::pair_map::Gatherer;
@@ -82,7 +82,7 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
             Ok(())
         })?;
         if !found.rows {
-            eprintln!("osu-lab: {}: no OSU results", path.display());
+            eprintln!("osu-lab: {}: {NO_RESULTS}", path.display());
             failed = true;
         } else if let Some(remark) = found.remark() {
             words::warn(&remark);

@@ -168,7 +168,7 @@ pub fn change(slowdown: f64) -> String {
 
 fn courses(table: &Table, wants_size: impl Fn(Option<u64>) -> bool) -> Vec<Course> {
     let median = table.rows[0].value(metric::P50).map(|_| metric::P50);
-    let Some(name) = median.or(table.rows[0].main_metric()) else {
+    let Some(name) = median.or(table.main_metric(&table.rows[0])) else {
         return Vec::new();
     };
     let stalls = |row: &Row| {

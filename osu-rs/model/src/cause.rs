@@ -79,6 +79,7 @@ causes! {
     }
     Log as LOG_NAMES {
         LOST_SINGLE_COPY = "lost_single_copy", "Open MPI printed that single-copy between ranks was denied.";
+        NCCL_SOCKETS = "nccl_sockets", "NCCL or RCCL printed that it carried the data between hosts over TCP sockets.";
         LOGGED = "warning", "A text log holds a `# warning:` line whose words do not show its cause.";
     }
 }
@@ -88,6 +89,7 @@ causes! {
 pub const NETWORK: &[Cause] = &[
     NO_RDMA_DEVICE,
     TCP_FALLBACK,
+    NCCL_SOCKETS,
     SLOW_INTERFACE,
     NO_SHARED_MEMORY,
     LINK_ERRORS,

@@ -15,5 +15,6 @@ pub mod phase;
 pub mod record;
 pub mod stats;
 pub mod tidy;
+pub mod tuning;
 pub mod units;
 pub mod words;

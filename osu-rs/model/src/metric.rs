@@ -143,6 +143,8 @@ metrics! {
     PURE_COMMUNICATION = "pure_comm_us", Microseconds, Lower,
         "Mean time of the communication with no computation beside it.",
         titled(&["Pure Comm.(us)"]);
+    CPU_TIME = "cpu_time_us", Microseconds, Lower,
+        "Mean time for which starting an operation keeps the CPU, as nccl-tests prints it under `-C 1`.";
     LINKS = "links", Count, Neither,
         "Links of one class that a link map measured.";
     SLOW_FINDINGS = "slow_findings", Count, Lower,

@@ -14,7 +14,7 @@ const LAYERS: &[(&str, &str)] = &[
     (
         "osu-rs/model/src/lib.rs",
         "files host_list stats units words metric cause catalog peer library known_fault launcher phase \
-         tidy record completeness links",
+         tidy record completeness links tuning",
     ),
     (
         "osu-rs/host/src/lib.rs",

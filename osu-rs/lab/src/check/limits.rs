@@ -220,7 +220,7 @@ impl Limit {
         {
             for row in table.rows.iter().filter(|row| self.covers_row(row)) {
                 let metric = (self.metric.as_deref())
-                    .or_else(|| row.main_metric())
+                    .or_else(|| table.main_metric(row))
                     .unwrap_or_default();
                 if !(scope.has_benchmark(&table.shape.benchmark)
                     && scope.has_size(row.size)

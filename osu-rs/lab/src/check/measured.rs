@@ -77,12 +77,8 @@ impl Measured {
 
     /// What its text table shows: the main figure, or a column for each window.
     pub fn main_figures(&self) -> Vec<&str> {
-        let mains = metric::ALL.iter().filter(|metric| self.has(metric.name));
-        match mains
-            .filter_map(|metric| Some((metric.main?, metric.name)))
-            .min()
-        {
-            Some((_, main)) => vec![main],
+        match self.kind.shape.main_metric(|name| self.has(name)) {
+            Some(main) => vec![main],
             None => (self.metrics.keys().map(String::as_str))
                 .filter(|name| name.starts_with("window"))
                 .collect(),

@@ -28,7 +28,7 @@ use limits::Limits;
 use osu_model::{cause, files, units};
 use scope::Scope;
 
-use crate::data::Log;
+use crate::data::{NO_RESULTS, Log};
 use crate::error::Usage;
 use crate::pair_map::Gatherer;
 use crate::prometheus::Exposition;
@@ -196,7 +196,7 @@ fn read_logs(path: &Path, mut see: impl FnMut(&Log)) -> Result<Vec<Log>> {
         Ok(())
     })?;
     if logs.is_empty() {
-        bail!("{}: no OSU results", path.display());
+        bail!("{}: {NO_RESULTS}", path.display());
     }
     Ok(logs)
 }

@@ -25,6 +25,7 @@ use self::congestion::Impact;
 use self::curve::Curve;
 use self::path::Path;
 use self::verdict::Verdict;
+use crate::data::NO_RESULTS;
 use crate::link_map::LinkMap;
 use crate::load::{Collector, Selection, Side};
 use crate::pair_map::PairMap;
@@ -128,7 +129,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
             collector.add(log);
             Ok(())
         })?;
-        ensure!(!is_empty, "{}: no OSU results", path.display());
+        ensure!(!is_empty, "{}: {NO_RESULTS}", path.display());
     }
     let explanation = Explanation::of(&collector.finish());
     let text = match args.format {

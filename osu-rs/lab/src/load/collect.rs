@@ -139,7 +139,7 @@ impl<'a> Collector<'a> {
         let metrics: Vec<&str> = if !self.selection.metric.is_empty() {
             self.available_metrics.extend(offered().map(str::to_owned));
             self.selection.metric.iter().map(String::as_str).collect()
-        } else if let Some(main) = first.main_metric() {
+        } else if let Some(main) = table.main_metric(first) {
             vec![main]
         } else {
             offered()

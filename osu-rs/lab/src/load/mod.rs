@@ -20,6 +20,7 @@ use self::input::{has_own_results, side_folder, subfolders};
 pub use self::selection::Selection;
 use self::selection::Tables;
 pub use self::side::{Axis, Cell, Kind, Series, Side, split};
+use crate::data::NO_RESULTS;
 use crate::error::Usage;
 use crate::read::read_path;
 use crate::study_folder::Manifest;
@@ -89,7 +90,7 @@ impl Results {
 
     fn collect<'a>(&mut self, input: &Input, selection: &'a Selection) -> Result<Collector<'a>> {
         self.try_collect(input, selection)?
-            .with_context(|| format!("{}: no OSU results", input.path.display()))
+            .with_context(|| format!("{}: {NO_RESULTS}", input.path.display()))
     }
 
     fn try_collect<'a>(
@@ -211,7 +212,7 @@ fn collect_by_source_folder<'a>(
         Ok(())
     })?;
     let Some(first) = folders.values_mut().next() else {
-        bail!("{}: no OSU results", input.path.display())
+        bail!("{}: {NO_RESULTS}", input.path.display())
     };
     first.append(&mut remarks);
     let names: Vec<_> = folders.keys().map(|folder| last_name(folder)).collect();

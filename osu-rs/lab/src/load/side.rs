@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use osu_model::metric;
+use osu_model::peer::Tool;
 use osu_model::record::Skipped;
 
 use super::companions::Companions;
@@ -176,6 +177,8 @@ impl Axis {
             Self::Pass if kind.shape.is_link_map() => None,
             // And those of a congestion test are its three operations.
             Self::Pass if kind.shape.benchmark == osu_model::catalog::CONGESTION.name => None,
+            // Other tools' passes are parts of one run, such as `in-place`, which nobody varied.
+            Self::Pass if Tool::of(&kind.shape.benchmark) != Tool::Omb => None,
             Self::Pass => kind.shape.pass.take(),
             Self::Position => kind
                 .position

@@ -11,7 +11,7 @@ use walkdir::{DirEntry, WalkDir};
 
 use super::lines::Lines;
 use super::read_lines;
-use crate::data::Log;
+use crate::data::{NO_RESULTS, Log};
 use crate::study_folder::{LAUNCH_LOG, finished_launches};
 use crate::words;
 
@@ -31,7 +31,7 @@ impl Found {
         let files = words::count(self.ignored.len(), "file");
         (!self.ignored.is_empty()).then(|| {
             format!(
-                "no OSU results in {files}: {}",
+                "{NO_RESULTS} in {files}: {}",
                 words::some_of(self.ignored.iter().cloned(), 3)
             )
         })

@@ -20,6 +20,7 @@ use super::command::search_path;
 use super::file::StudyFile;
 use super::plan::Case;
 use super::store;
+use crate::data::NO_RESULTS;
 use crate::read::{LaunchLine, read_path};
 use crate::study_folder::LAUNCH_LOG;
 use crate::words;
@@ -205,7 +206,7 @@ impl Attempt<'_> {
         });
         match found {
             Ok(found) => {
-                fault.or_else(|| (!found.rows).then(|| "it printed no OSU results".to_owned()))
+                fault.or_else(|| (!found.rows).then(|| format!("it printed {NO_RESULTS}")))
             }
             Err(error) => Some(format!("{error:#}")),
         }

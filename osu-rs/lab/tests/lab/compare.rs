@@ -319,7 +319,7 @@ fn mistakes_are_named() {
     scratch
         .lab("compare base empty")
         .exits(1)
-        .says("empty: no OSU results");
+        .says("empty: no OSU, nccl-tests or IMB results");
     scratch
         .lab("compare base x=absent")
         .exits(1)

@@ -232,7 +232,7 @@ fn bad_input_gets_one_error() {
     scratch.write("run", healthy().text());
     scratch.write("notes", "nothing here\n");
     for (paths, error) in [
-        ("run notes", "notes: no OSU results"),
+        ("run notes", "notes: no OSU, nccl-tests or IMB results"),
         ("absent", "absent: No such file"),
     ] {
         let outcome = scratch

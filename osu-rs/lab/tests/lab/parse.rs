@@ -87,10 +87,10 @@ fn numbers_outside_a_table_are_no_rows() {
     );
     parse("1    2.00\n2    3.00\n")
         .exits(1)
-        .says("no OSU results");
+        .says("no OSU, nccl-tests or IMB results");
     parse("write(1, \"# OSU MPI Latency Test v7.4\\n\", 28) = 28\n")
         .exits(1)
-        .says("no OSU results");
+        .says("no OSU, nccl-tests or IMB results");
 }
 
 #[test]
@@ -222,7 +222,7 @@ fn a_folders_other_files_and_links_count_for_nothing() {
         scratch
             .lab("parse logs")
             .exits(0)
-            .says("no OSU results in 2 files")
+            .says("no OSU, nccl-tests or IMB results in 2 files")
             .columns("source"),
         ["logs/run/a.out"]
     );

@@ -138,7 +138,7 @@ fn a_failed_attempt_is_kept_aside_and_retried() {
             "cat table; echo 'error: no route' >&2; exit 3",
             "exit status: 3: error: no route",
         ),
-        ("exit 0", "printed no OSU results"),
+        ("exit 0", "printed no OSU, nccl-tests or IMB results"),
         ("cat table; printf '2         1.'; exit 0", "is cut"),
         (
             "sed s/Latency\\ Test/Barrier\\ Latency\\ Test/ table; exit 0",
