@@ -125,6 +125,8 @@ pub struct Table {
     pub number: u32,
     /// Which of the file's launches made it, where the file tells.
     pub launch: Option<u32>,
+    /// Equal for the tables of a launch that wrote them twice, as text and as JSON.
+    pub fingerprint: Option<u64>,
     pub shape: Shape,
     /// Such as `OMB 5.8`.
     pub program: Option<String>,

@@ -10,7 +10,7 @@ use clap::ValueEnum;
 use osu_model::tidy;
 use serde::Serialize;
 
-use crate::data::{NO_RESULTS, Log, Shape, Table};
+use crate::data::{Log, NO_RESULTS, Shape, Table};
 use crate::error::Usage;
 use crate::grid::Grid;
 use crate::pair_map::Gatherer;

@@ -56,7 +56,9 @@ const NCCL_GROUPS: [&str; 39] = [
 pub fn recordable_nccl_variable(name: &str, value: &str) -> Option<String> {
     let is_group = |rest| NCCL_GROUPS.iter().any(|group| belongs(rest, group));
     let tunes = name.strip_prefix("NCCL_").is_some_and(is_group)
-        || ["RCCL", "OFI_NCCL"].iter().any(|family| belongs(name, family))
+        || ["RCCL", "OFI_NCCL"]
+            .iter()
+            .any(|family| belongs(name, family))
         || is_tuning(name);
     let names_peer = name.contains("ADDR") || name.contains("HOST");
     recordable_setting(name, value).filter(|_| tunes && !names_peer && !looks_private(name, value))

@@ -28,7 +28,7 @@ use limits::Limits;
 use osu_model::{cause, files, units};
 use scope::Scope;
 
-use crate::data::{NO_RESULTS, Log};
+use crate::data::{Log, NO_RESULTS};
 use crate::error::Usage;
 use crate::pair_map::Gatherer;
 use crate::prometheus::Exposition;

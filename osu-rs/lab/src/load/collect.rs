@@ -250,8 +250,12 @@ impl<'a> Collector<'a> {
 
 /// Equal for two copies of one record, such as a pod's log and its `--output` file.
 fn fingerprint(table: &Table, position: u32) -> Option<u64> {
-    let run = table.run.as_ref().filter(|run| run.time > 0.0)?;
     let mut hasher = DefaultHasher::new();
+    if let Some(print) = table.fingerprint {
+        (print, &table.shape.benchmark, &table.shape.pass).hash(&mut hasher);
+        return Some(hasher.finish());
+    }
+    let run = table.run.as_ref().filter(|run| run.time > 0.0)?;
     (run.time.to_bits(), position, &table.shape).hash(&mut hasher);
     table
         .rows

@@ -11,7 +11,7 @@ use walkdir::{DirEntry, WalkDir};
 
 use super::lines::Lines;
 use super::read_lines;
-use crate::data::{NO_RESULTS, Log};
+use crate::data::{Log, NO_RESULTS};
 use crate::study_folder::{LAUNCH_LOG, finished_launches};
 use crate::words;
 

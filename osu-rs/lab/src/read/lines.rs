@@ -19,6 +19,8 @@ const SIZES_START: &str = r#"{"type":"link_sizes","#;
 const MAX_LINE_BYTES: usize = 64 << 20;
 const HEAD_BYTES: u64 = 512;
 const GZIP_MAGIC: &[u8] = &[0x1f, 0x8b];
+/// A log can have zero bytes in it, where two jobs wrote to it at once.
+const TITLE_MARKS: [&str; 3] = ["# OSU", "# nThread", "MPI Benchmarks"];
 const SUMMARY_MARKS: [&str; 2] = [
     r#"<meta name="generator" content="osu-lab "#,
     r#"<testsuite name="osu-lab check""#,
@@ -102,6 +104,7 @@ impl<'a> Lines<'a> {
                     .build(input),
             );
         }
+        let is_in_head = |mark: &&str| memchr::memmem::find(&head, mark.as_bytes()).is_some();
         Ok(Self {
             input: BufReader::new(input),
             line: Vec::new(),
@@ -109,12 +112,8 @@ impl<'a> Lines<'a> {
             bytes: 0,
             link_bytes: head.starts_with(RECORD_START.as_bytes()).then_some(0),
             after_return: false,
-            binary: encoding.is_none()
-                && head.contains(&0)
-                && memchr::memmem::find(&head, b"# OSU").is_none(),
-            is_own_summary: SUMMARY_MARKS
-                .iter()
-                .any(|mark| memchr::memmem::find(&head, mark.as_bytes()).is_some()),
+            binary: encoding.is_none() && head.contains(&0) && !TITLE_MARKS.iter().any(is_in_head),
+            is_own_summary: SUMMARY_MARKS.iter().any(is_in_head),
             saw_return: false,
             cut_archive,
         })

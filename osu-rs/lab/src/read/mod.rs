@@ -2,8 +2,11 @@
 
 mod clean;
 mod files;
+mod flaws;
 mod gaps;
+mod imb;
 mod lines;
+mod nccl;
 mod numbers;
 mod omb;
 mod overwriting;
@@ -11,8 +14,10 @@ mod prefix;
 mod records;
 mod rounds;
 mod settings;
+mod streams;
 #[cfg(test)]
 mod tests;
+mod text;
 mod tidy;
 
 use std::borrow::Cow;
@@ -25,6 +30,7 @@ use self::lines::Lines;
 pub use self::overwriting::refuse_overwriting;
 pub use self::records::LaunchLine;
 pub use self::settings::read_toml;
+use self::text::Line;
 use crate::data::Log;
 
 /// A line of Docker's `json-file` log, or of a cloud's exported log.
@@ -48,19 +54,29 @@ fn read_lines(lines: &mut Lines<'_>, source: &str) -> Result<Vec<Log>> {
         return Ok(Vec::new());
     }
     let mut records = records::Reader::default();
-    let mut tables = omb::Reader::default();
+    let mut tables = text::Readers::default();
     let mut seen_title = false;
     let mut broken_line = String::new();
     while let Some(line) = lines.next()? {
         let (number, ended) = (line.number, line.ended);
         let unwrapped = unwrap_log_entry(&line.text);
         let text = clean::undecorate(&unwrapped);
-        if records.line(&text, number)? {
+        if tables.json_line(Line {
+            text: &text,
+            number,
+            ended,
+        }) {
             continue;
         }
-        seen_title = seen_title || text.contains("# OSU");
+        if records.line(&text, number)? {
+            if let Some(launch) = records.launch_line.as_ref().filter(|_| number == 1) {
+                tables.command(&launch.command);
+            }
+            continue;
+        }
+        seen_title = seen_title || tables.has_peer_run() || text.contains("# OSU");
         if !seen_title && let Some(layout) = tidy::Layout::detect(&text) {
-            let aside = |line: &str| tables.other_line(line, true);
+            let aside = |line: &str| tables.aside(line);
             let mut logs = layout.read(lines, number, source, aside)?;
             logs.iter_mut().for_each(rounds::join);
             // CSV has no closing line, so only a merged standard error tells how the job ended.
@@ -87,11 +103,11 @@ fn read_lines(lines: &mut Lines<'_>, source: &str) -> Result<Vec<Log>> {
         let text = clean::unpaste(&text);
         let mut parts = text.split('\n').peekable();
         while let Some(part) = parts.next() {
-            tables.line(
-                clean::unquote(part),
+            tables.line(Line {
+                text: clean::unquote(part),
                 number,
-                ended || parts.peek().is_some(),
-            );
+                ended: ended || parts.peek().is_some(),
+            });
         }
     }
 

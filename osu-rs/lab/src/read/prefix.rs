@@ -20,9 +20,12 @@ pub fn is_day_or_month(word: &str) -> bool {
             .any(|name| name == word)
 }
 
-fn changes(word: &str) -> bool {
+fn is_rank_label(word: &str) -> bool {
     let digits = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
-    let is_rank_label = word.strip_suffix(':').is_some_and(digits);
+    word.strip_suffix(':').is_some_and(digits)
+}
+
+fn changes(word: &str) -> bool {
     let has_time = word
         .as_bytes()
         .windows(3)
@@ -31,7 +34,7 @@ fn changes(word: &str) -> bool {
         && !word
             .trim_end_matches(['s', ':', ']'])
             .contains(char::is_alphabetic);
-    has_time || (is_number && !is_rank_label) || is_day_or_month(word)
+    has_time || (is_number && !is_rank_label(word)) || is_day_or_month(word)
 }
 
 impl Prefix {
@@ -49,6 +52,13 @@ impl Prefix {
                 })
                 .collect(),
         )
+    }
+
+    /// Without a last word such as `0:`, in which the ranks of one job differ.
+    pub fn without_rank(&self) -> Self {
+        let mut words = self.0.clone();
+        words.pop_if(|word| matches!(word, Word::Fixed(text) if is_rank_label(text)));
+        Self(words)
     }
 
     pub fn is_empty(&self) -> bool {

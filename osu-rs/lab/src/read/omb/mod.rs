@@ -22,7 +22,7 @@ use self::ledger::Ledger;
 use self::link_map::TextMap;
 use self::rows::{Rows, Verdict};
 use self::signs::Command;
-pub use self::signs::OWN_ERROR;
+pub use self::signs::{OWN_ERROR, failure, names_benchmark};
 use self::title::Title;
 pub use self::title::is_fan;
 use super::prefix::Prefix;
@@ -89,6 +89,10 @@ pub struct Reader {
 }
 
 impl Reader {
+    pub fn table_count(&self) -> usize {
+        self.tables.len()
+    }
+
     pub fn line(&mut self, line: &str, number: usize, ended: bool) {
         if line.is_empty() {
             return;

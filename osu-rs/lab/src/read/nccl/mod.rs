@@ -1,0 +1,13 @@
+//! The output of nccl-tests, and of rccl-tests, which is AMD's fork of it.
+
+mod columns;
+mod document;
+mod json;
+mod rccl_list;
+mod run;
+mod signs;
+mod text;
+mod transport;
+
+pub use self::json::JsonReader;
+pub use self::text::TextReader;
