@@ -78,13 +78,15 @@ impl<W: Write> Writer<W> {
     }
 
     fn line(&mut self, cells: [&str; 8]) -> io::Result<()> {
-        // Keeps the kind of an I/O error, by which callers recognise a closed pipe.
-        self.0
-            .write_record(cells)
-            .map_err(|error| match error.into_kind() {
-                csv::ErrorKind::Io(error) => error,
-                other => io::Error::other(format!("{other:?}")),
-            })
+        self.0.write_record(cells).map_err(io_error)
+    }
+}
+
+/// Keeps the kind of an I/O error, by which callers recognise a closed pipe.
+pub fn io_error(error: csv::Error) -> io::Error {
+    match error.into_kind() {
+        csv::ErrorKind::Io(error) => error,
+        other => io::Error::other(format!("{other:?}")),
     }
 }
 

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use osu_model::links::{self, Class, Link, Places};
 use osu_model::record::{self, Line, LinkSizes, Links, Run};
 
-use super::{LinkMap, blocks, hosts};
+use super::{EveryLink, LinkMap, blocks, hosts};
 
 pub struct Draft {
     map: LinkMap,
@@ -109,6 +109,10 @@ impl Draft {
         map.was_measured_again = !together.is_empty();
         blocks::fill(&mut map, &self.links, &in_rounds, &together);
         map.hosts = hosts::Bandwidths::new(&map, &self.links, &in_rounds, &together);
+        map.every_link = EveryLink {
+            links: self.links,
+            together,
+        };
         map
     }
 }

@@ -4,11 +4,11 @@ mod blocks;
 mod draft;
 mod hosts;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 pub use blocks::{Measure, Worst};
 pub use draft::Draft;
-use osu_model::links::{Class, Places, Schedule, Summary};
+use osu_model::links::{Class, Link, Places, Schedule, Summary};
 use osu_model::record::{self, Bottleneck, LinkGroups, LinkOutcome, Slow};
 
 use crate::words;
@@ -34,6 +34,16 @@ pub struct LinkMap {
     pub group_starts: Vec<usize>,
     /// By row and column, the lower first: the worst link in each [`Measure`].
     pub blocks: BTreeMap<[usize; 2], [Worst; 3]>,
+    /// Empty unless the reader was asked to keep it.
+    pub every_link: EveryLink,
+}
+
+#[derive(Debug, Default)]
+pub struct EveryLink {
+    /// Each at its best, of the rounds and of any measurement alone.
+    pub links: Vec<Link>,
+    /// By their index, the bandwidth in the rounds of those that were measured alone.
+    pub together: HashMap<usize, f32>,
 }
 
 impl LinkMap {

@@ -12,6 +12,7 @@ use walkdir::{DirEntry, WalkDir};
 use super::lines::Lines;
 use super::read_lines;
 use crate::data::{Log, NO_RESULTS};
+use crate::link_map::EveryLink;
 use crate::study_folder::{LAUNCH_LOG, finished_launches};
 use crate::words;
 
@@ -40,6 +41,16 @@ impl Found {
 
 /// Gives `take` each log in a file, a folder or, for `-`, standard input, one at a time.
 pub fn read_path(path: &Path, mut take: impl FnMut(Log) -> Result<()>) -> Result<Found> {
+    read_path_with_links(path, |mut log| {
+        for map in &mut log.maps {
+            map.every_link = EveryLink::default();
+        }
+        take(log)
+    })
+}
+
+/// Also leaves each map its single links, which can take a gigabyte.
+pub fn read_path_with_links(path: &Path, mut take: impl FnMut(Log) -> Result<()>) -> Result<Found> {
     let mut found = Found::default();
     let mut deliver = |source: &str, logs: Result<Vec<Log>>| {
         let logs = logs.with_context(|| source.to_owned())?;

@@ -25,7 +25,7 @@ use std::borrow::Cow;
 use anyhow::Result;
 use serde::Deserialize;
 
-pub use self::files::read_path;
+pub use self::files::{read_path, read_path_with_links};
 use self::lines::Lines;
 pub use self::overwriting::refuse_overwriting;
 pub use self::records::LaunchLine;

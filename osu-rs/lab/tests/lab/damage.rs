@@ -166,3 +166,20 @@ fn omb_py_is_read_apart_from_c_omb() {
         ]
     );
 }
+
+#[test]
+fn each_datatypes_first_grid_is_of_bandwidths() {
+    let grid = "#                 1           2\n8              1.25        2.25\n";
+    let grids = |datatype| format!("# Datatype: {datatype}.\n{grid}# Message Rate Profile\n{grid}");
+    let title = "# OSU MPI Multiple Bandwidth / Message Rate Test v7.4\n# [ pairs: 1 ] [ window size: varied ]\n";
+    let log = title.to_owned() + &grids("MPI_CHAR") + &grids("MPI_INT");
+    assert_eq!(
+        parse(&log).exits(0).columns("datatype metric")[3..7],
+        [
+            "MPI_CHAR window2_messages_s",
+            "MPI_INT window1_bandwidth_mb_s",
+            "MPI_INT window2_bandwidth_mb_s",
+            "MPI_INT window1_messages_s"
+        ]
+    );
+}

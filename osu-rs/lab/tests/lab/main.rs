@@ -7,6 +7,7 @@ mod congestion;
 mod damage;
 mod explain;
 mod fabric;
+mod frames;
 mod gate;
 mod k8s;
 mod network;

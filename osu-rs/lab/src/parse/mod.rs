@@ -1,4 +1,7 @@
-//! `osu-lab parse`: any OSU output as tidy CSV, JSON Lines, a plain table or Prometheus text.
+//! `osu-lab parse`: any results as CSV, JSON Lines, a plain table or Prometheus text.
+
+mod links;
+mod rows;
 
 use std::collections::{BTreeMap, HashMap};
 use std::io::{self, BufWriter, IsTerminal, Write};
@@ -13,9 +16,9 @@ use serde::Serialize;
 use crate::data::{Log, NO_RESULTS, Shape, Table};
 use crate::error::Usage;
 use crate::grid::Grid;
-use crate::pair_map::Gatherer;
+use crate::pair_map::{FEWEST_PAIRS, Gatherer};
 use crate::prometheus::Exposition;
-use crate::read::read_path;
+use crate::read::read_path_with_links;
 use crate::study_folder::LAUNCH_LOG;
 use crate::words;
 
@@ -36,6 +39,10 @@ enum Format {
     Csv,
     /// One JSON object a table
     Jsonl,
+    /// One flat JSON object a row, with its rank count and hosts
+    Rows,
+    /// CSV with one line for each link of a link map or a folder of two-node runs
+    Links,
     /// For reading
     Table,
     /// Prometheus text, with the median where launches are alike
@@ -57,13 +64,16 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
     let mut likeness = Likeness::default();
     let mut exposition = Exposition::default();
     let mut pairs = Gatherer::default();
+    let mut links = links::Writer::new(io::stdout());
     let mut failed = false;
     for path in &args.paths {
-        let found = read_path(path, |log| {
+        let found = read_path_with_links(path, |log| {
             failed |= report_problems(&log) && args.strict;
             pairs.add(&log);
-            if args.format == Format::Prometheus {
-                exposition.add(&log);
+            match args.format {
+                Format::Prometheus => exposition.add(&log),
+                Format::Links => log.maps.iter().try_for_each(|map| links.recorded(map))?,
+                _ => {}
             }
             for table in &log.tables {
                 match args.format {
@@ -76,7 +86,8 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
                     }
                     Format::Jsonl => write_json(&mut out, &log, table)?,
                     Format::Table => write_table(&mut out, &log, table)?,
-                    Format::Prometheus => {}
+                    Format::Rows => rows::write(&mut out, &log, table)?,
+                    Format::Prometheus | Format::Links => {}
                 }
             }
             Ok(())
@@ -90,7 +101,17 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
     }
     for map in pairs.finish() {
         (map.faults()).for_each(|fault| words::warn(&format!("{}: {fault}", map.source)));
+        if args.format == Format::Links {
+            links.of_pair_runs(&map)?;
+        }
     }
+    if args.format == Format::Links && links.maps == 0 {
+        eprintln!(
+            "osu-lab: no links: they come from the record of a link map, or from a folder of runs on at least {FEWEST_PAIRS} pairs of hosts"
+        );
+        failed = true;
+    }
+    links.flush()?;
     csv.flush()?;
     out.write_all(exposition.text().as_bytes())?;
     out.flush()?;
@@ -131,7 +152,7 @@ impl Likeness {
         if !self.warned && self.first.entry(columns).or_insert_with(|| shape.clone()) != shape {
             self.warned = true;
             words::warn(&format!(
-                "the {} tables differ in rank count, settings or tracing, which CSV has no columns for: compare the logs themselves, or use --format jsonl",
+                "the {} tables differ in rank count, settings or tracing, which CSV has no columns for: compare the logs themselves, or use --format rows or --format jsonl",
                 shape.benchmark
             ));
         }
@@ -169,6 +190,7 @@ fn write_json(out: &mut impl Write, log: &Log, table: &Table) -> io::Result<()> 
         #[serde(flatten)]
         shape: &'a Shape,
         program: &'a Option<String>,
+        hosts: &'a [String],
         failure: &'a Option<String>,
         rows: Vec<JsonRow<'a>>,
     }
@@ -186,6 +208,7 @@ fn write_json(out: &mut impl Write, log: &Log, table: &Table) -> io::Result<()> 
         run: table.number,
         shape: &table.shape,
         program: &table.program,
+        hosts: &table.hosts,
         failure: &table.failure,
         rows: rows.collect(),
     };
