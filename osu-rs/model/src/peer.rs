@@ -29,6 +29,10 @@ pub enum Tool {
 /// What stands for a benchmark's own name where the log does not state it.
 const UNNAMED: &str = "unknown";
 
+/// The passes of nccl-tests and rccl-tests.
+pub const OUT_OF_PLACE: &str = "out-of-place";
+pub const IN_PLACE: &str = "in-place";
+
 impl Tool {
     pub const ALL: &[Self] = &[
         Self::Omb,
@@ -72,6 +76,18 @@ impl Tool {
     /// Our name for a table of this tool whose log does not say what it measured.
     pub fn unnamed(self) -> String {
         self.benchmark(UNNAMED)
+    }
+
+    /// Its benchmark that measures what OMB's `omb` does on so many ranks.
+    pub fn equivalent(self, omb: &str, ranks: u32) -> Option<(String, Counterpart)> {
+        let own_names = NCCL.iter().chain(IMB).map(|(own, _)| *own).chain([omb]);
+        own_names.map(|own| self.benchmark(own)).find_map(|name| {
+            let fits = |found: &Counterpart| {
+                found.omb == omb && found.only_ranks.is_none_or(|only| only == ranks)
+            };
+            let counterpart = counterparts(&name).find(fits)?;
+            Some((name, counterpart))
+        })
     }
 }
 

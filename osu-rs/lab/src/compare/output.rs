@@ -195,6 +195,9 @@ pub fn verdicts(
                 (style.item)(&format!("{}: {summary}", curve.title))
             )?;
         }
+        if let Some(note) = &comparison.candidate.unlike_tools {
+            writeln!(out, "{}", (style.item)(&format!("{candidate}: {note}")))?;
+        }
         if !scaling && comparison.curves.len() > 1 {
             let summary = Summary::of(std::slice::from_ref(comparison));
             writeln!(out)?;

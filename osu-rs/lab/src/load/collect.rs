@@ -5,7 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
 use std::rc::Rc;
 
-use osu_model::metric;
+use osu_model::{metric, peer};
 
 use super::selection::{Selection, Tables};
 use super::side::{Kind, Side};
@@ -146,10 +146,13 @@ impl<'a> Collector<'a> {
                 .filter(|name| name.starts_with("window"))
                 .collect()
         };
+        // Such sizes are selected once they have been converted.
+        let may_convert = self.selection.across_tools
+            && peer::counterparts(&table.shape.benchmark).next().is_some();
         let beside = self.beside.iter().map(String::as_str);
         for name in metrics.into_iter().chain(beside).collect::<BTreeSet<_>>() {
             let valid = table.rows.iter().filter(|row| {
-                self.selection.wants_size(row.size)
+                (may_convert || self.selection.wants_size(row.size))
                     && row.value(metric::VALIDATION_PASSED) != Some(0.0)
             });
             let mut found: Vec<_> = valid
@@ -186,20 +189,23 @@ impl<'a> Collector<'a> {
     }
 
     pub fn finish(mut self) -> Side {
-        let apart = |repeats: &Repeats| {
+        let apart = |shape: &Shape| {
+            let repeats = &self.repeats[shape];
             repeats.most > 1
                 && match self.selection.tables {
                     _ if repeats.within_launch => true,
                     Tables::Apart => true,
                     Tables::Launches => false,
+                    // Nothing says that they measure the same.
+                    Tables::Auto if peer::is_unnamed(&shape.benchmark) => true,
                     // Many files with a few tables each are launches with several sweeps;
                     // few files with many tables are a shell loop's output.
                     Tables::Auto => repeats.files >= repeats.most as usize,
                 }
         };
-        self.side.survey.pool(|shape| apart(&self.repeats[shape]));
+        self.side.survey.pool(apart);
         for (mut kind, series) in std::mem::take(&mut self.side.series) {
-            kind.position = kind.position.filter(|_| apart(&self.repeats[&kind.shape]));
+            kind.position = kind.position.filter(|_| apart(&kind.shape));
             let position = kind.position;
             let pooled = self.side.series.entry(kind).or_default();
             pooled.position = position;
@@ -217,7 +223,7 @@ impl<'a> Collector<'a> {
             notes.push(format!("pools runs on different hosts. {}", map.headline()));
         }
         for (shape, repeats) in self.repeats.iter().filter(|(_, repeats)| repeats.most > 1) {
-            let treatment = match (repeats.within_launch, apart(repeats)) {
+            let treatment = match (repeats.within_launch, apart(shape)) {
                 (true, _) => "they come from one launch and are kept apart",
                 (false, true) => {
                     "they are kept apart by their order (--tables launches pools them, --table N picks one)"
@@ -229,6 +235,12 @@ impl<'a> Collector<'a> {
             notes.push(format!(
                 "files hold several tables of {}, up to {}; {treatment}",
                 shape.benchmark, repeats.most
+            ));
+        }
+        let names = BTreeSet::from_iter(self.repeats.keys().map(|shape| &shape.benchmark));
+        for name in names.into_iter().filter(|name| peer::is_unnamed(name)) {
+            notes.push(format!(
+                "the logs of {name} do not name their benchmark, so make sure that they all ran the same one"
             ));
         }
         if self.copies > 0 {

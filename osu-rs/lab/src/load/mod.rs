@@ -8,6 +8,7 @@ mod library_settings;
 mod selection;
 mod side;
 pub mod survey;
+mod tools;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
@@ -23,7 +24,7 @@ pub use self::side::{Axis, Cell, Kind, Series, Side, split};
 use crate::data::NO_RESULTS;
 use crate::error::Usage;
 use crate::read::read_path;
-use crate::study_folder::Manifest;
+use crate::study_folder::{Manifest, finished_launches};
 
 /// Everything that was read. The baseline is the first side.
 #[derive(Default)]
@@ -46,6 +47,9 @@ impl Results {
         let mut results = Self::default();
         let mut metrics = BTreeSet::new();
         let inputs = inputs(arguments)?;
+        // A study that runs one benchmark with several tools asks for that comparison.
+        selection.across_tools |=
+            matches!(&inputs[..], [only] if finished_launches(&only.path).is_some());
         let collectors = match inputs.as_slice() {
             [only] => results.collect_within(only, &selection)?,
             several => several
@@ -68,8 +72,31 @@ impl Results {
                 "no table has the metric `{unknown}`; there are: {known}"
             )));
         }
-        if results.sides.iter().all(|side| side.series.is_empty()) {
-            let failure = results.sides.iter().flat_map(|side| &side.failures).next();
+        results.require_figures()?;
+        if !selection.passes.is_empty() {
+            results.choose_passes(&selection.passes)?;
+        }
+        if let Some(label) = &selection.baseline {
+            let place = find(&results.sides, label, "side")?;
+            results.sides[..=place].rotate_right(1);
+        }
+        if selection.across_tools {
+            tools::equate(&mut results.sides);
+            for side in &mut results.sides {
+                side.series.retain(|_, series| {
+                    series.cells.retain(|size, _| selection.wants_size(*size));
+                    !series.cells.is_empty()
+                });
+            }
+            results.require_figures()?;
+        }
+        tools::point_out(&mut results.sides, selection.across_tools);
+        Ok(results)
+    }
+
+    fn require_figures(&self) -> Result<()> {
+        if self.sides.iter().all(|side| side.series.is_empty()) {
+            let failure = self.sides.iter().flat_map(|side| &side.failures).next();
             bail!(
                 "no figures to compare: {}",
                 failure.map_or(
@@ -78,14 +105,7 @@ impl Results {
                 )
             );
         }
-        if !selection.passes.is_empty() {
-            results.choose_passes(&selection.passes)?;
-        }
-        if let Some(label) = &selection.baseline {
-            let place = find(&results.sides, label, "side")?;
-            results.sides[..=place].rotate_right(1);
-        }
-        Ok(results)
+        Ok(())
     }
 
     fn collect<'a>(&mut self, input: &Input, selection: &'a Selection) -> Result<Collector<'a>> {

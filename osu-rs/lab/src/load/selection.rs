@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use clap::ValueEnum;
-use osu_model::{catalog, units};
+use osu_model::{catalog, peer, units};
 
 #[derive(clap::Args, Default, Debug, Clone)]
 #[command(next_help_heading = "What to compare")]
@@ -29,6 +29,9 @@ pub struct Selection {
     /// Only the N-th of each file's tables that look alike
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..), conflicts_with = "tables")]
     pub table: Option<u32>,
+    /// Compare OMB, nccl-tests and IMB with each other, where they measure the same thing
+    #[arg(long)]
+    pub across_tools: bool,
     #[arg(skip)]
     pub(super) surveys: bool,
 }
@@ -63,11 +66,11 @@ impl Selection {
     }
 
     pub fn wants_benchmark(&self, name: &str) -> bool {
+        let is_named =
+            |name: &str| (self.benchmark.iter()).any(|wanted| catalog::short_name(wanted) == name);
         self.benchmark.is_empty()
-            || self
-                .benchmark
-                .iter()
-                .any(|wanted| catalog::short_name(wanted) == name)
+            || is_named(name)
+            || (self.across_tools && peer::counterparts(name).any(|found| is_named(found.omb)))
     }
 
     pub fn wants_size(&self, size: Option<u64>) -> bool {

@@ -23,6 +23,8 @@ pub struct Side {
     /// Runs that died or failed validation.
     pub failures: Vec<String>,
     pub notes: Vec<String>,
+    /// The one of those that says why it is not compared with a baseline of another tool.
+    pub unlike_tools: Option<String>,
     pub maps: Vec<LinkMap>,
     pub pair_maps: Vec<PairMap>,
     pub soaks: Vec<Soak>,

@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use anyhow::Result;
 use osu_model::completeness;
+use osu_model::peer::{self, Tool};
 use osu_model::record::{self, End, FORMAT_VERSION, Line, Links, Run, Skipped, Warning};
 use serde::{Deserialize, Serialize};
 
@@ -35,7 +36,9 @@ impl LaunchLine {
     /// Fills in what the table does not state itself.
     pub(super) fn describe(&self, table: &mut Table) {
         let shape = &mut table.shape;
-        if is_fan(&self.benchmark) {
+        let is_unnamed = peer::is_unnamed(&shape.benchmark)
+            && Tool::of(&shape.benchmark) == Tool::of(&self.benchmark);
+        if is_fan(&self.benchmark) || (is_unnamed && Tool::of(&self.benchmark) != Tool::Omb) {
             shape.benchmark.clone_from(&self.benchmark);
         }
         shape.ranks.get_or_insert(self.ranks);

@@ -5,9 +5,11 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
+use osu_model::peer::{self, Tool};
 use walkdir::WalkDir;
 
 use super::file::Environment;
+use super::peers::Job;
 
 /// What fills a launcher's placeholders.
 pub struct Values<'a> {
@@ -79,6 +81,19 @@ fn mentions(template: &[String], name: &str) -> bool {
         .any(|word| word.contains(&format!("{{{name}}}")))
 }
 
+/// The tool that runs `benchmark`. A launcher that names the program itself may run any.
+pub fn tool(environment: &Environment, benchmark: &str) -> Tool {
+    let launcher = &environment.launcher.0;
+    let names_program = environment.kubernetes.is_none()
+        && mentions(launcher, "benchmark")
+        && !mentions(launcher, "program");
+    match environment.program_keys().next() {
+        Some((_, tool)) => tool,
+        None if names_program => Tool::of(benchmark),
+        None => Tool::Omb,
+    }
+}
+
 /// The launcher, with the rank count and the program added where it leaves them out.
 pub fn template(
     environment: &Environment,
@@ -122,11 +137,10 @@ pub fn template(
         } else {
             let wraps = (environment.strace && environment.kubernetes.is_none())
                 || environment.apptainer.is_some()
-                || environment.omb.is_some()
-                || environment.osu.is_some();
+                || environment.program_keys().next().is_some();
             ensure!(
                 !wraps,
-                "its launcher needs {{program}} for `apptainer`, `strace`, `omb` or `osu` to apply"
+                "its launcher needs {{program}} for `apptainer`, `strace`, `omb` or `osu` to apply, and for `nccl_tests`, `rccl_tests` or `imb`"
             );
             ensure!(
                 !has_options || mentions(&words, "options"),
@@ -138,11 +152,7 @@ pub fn template(
 }
 
 /// What each rank runs, up to the benchmark's options, and the host's programs that this needs.
-pub fn program(
-    environment: &Environment,
-    benchmark: &str,
-    folder: &Path,
-) -> (Vec<String>, Vec<String>) {
+pub fn program(environment: &Environment, job: &Job, folder: &Path) -> (Vec<String>, Vec<String>) {
     let mut words = Vec::new();
     let mut needed = Vec::new();
     let on_host = environment.apptainer.is_none();
@@ -164,9 +174,9 @@ pub fn program(
         words.extend_from_slice(&environment.strace_arguments.0);
         words.push("--".to_owned());
     }
-    if let Some(omb) = &environment.omb {
-        let name = format!("osu_{benchmark}");
-        let mut files = WalkDir::new(folder.join(omb))
+    let name = peer::own_name(&job.benchmark);
+    let below = |place: &Path, name: String| {
+        let mut files = WalkDir::new(folder.join(place))
             .follow_links(true)
             .max_depth(7)
             .sort_by_file_name()
@@ -175,21 +185,21 @@ pub fn program(
         let found = on_host
             .then(|| files.find(|file| file.file_name() == name.as_str()))
             .flatten();
-        start(
-            &mut words,
-            found
-                .map_or_else(|| omb.join(&name), |file| file.into_path())
-                .display()
-                .to_string(),
-            on_host,
-        );
+        let path = found.map_or_else(|| place.join(&name), |file| file.into_path());
+        path.display().to_string()
+    };
+    let gpu_tests = (environment.nccl_tests.as_ref()).or(environment.rccl_tests.as_ref());
+    let other = (environment.omb.as_ref())
+        .map(|place| below(place, format!("osu_{name}")))
+        .or_else(|| gpu_tests.map(|place| below(place, format!("{name}_perf"))))
+        .or_else(|| environment.imb.clone());
+    if let Some(program) = other {
+        start(&mut words, program, on_host);
+        words.extend(job.selectors());
     } else {
-        start(
-            &mut words,
-            environment.osu.clone().unwrap_or_else(|| "osu".to_owned()),
-            on_host,
-        );
-        words.extend([benchmark, "--format", "jsonl"].map(str::to_owned));
+        let osu = environment.osu.clone().unwrap_or_else(|| "osu".to_owned());
+        start(&mut words, osu, on_host);
+        words.extend([name, "--format", "jsonl"].map(str::to_owned));
     }
     (words, needed)
 }

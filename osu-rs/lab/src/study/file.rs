@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use osu_model::catalog;
+use osu_model::peer::{self, Tool};
 use serde::Deserialize;
 use serde::de::{self, Deserializer, MapAccess, SeqAccess, Visitor};
 
@@ -104,6 +105,11 @@ pub struct Environment {
     pub osu: Option<String>,
     /// A folder with C OMB's programs somewhere below it.
     pub omb: Option<PathBuf>,
+    /// The same for these two.
+    pub nccl_tests: Option<PathBuf>,
+    pub rccl_tests: Option<PathBuf>,
+    /// One of IMB's programs.
+    pub imb: Option<String>,
 }
 
 /// Arguments, as a list or as one text that is split as a shell would, with nothing expanded.
@@ -149,6 +155,9 @@ impl<'de> Deserialize<'de> for BenchmarkEntry {
         }
         let mut benchmark = deserializer.deserialize_any(NameOrTable)?;
         benchmark.name = catalog::short_name(&benchmark.name);
+        if Tool::of(&benchmark.name) == Tool::Imb {
+            benchmark.name.make_ascii_lowercase();
+        }
         Ok(Self(benchmark))
     }
 }
@@ -211,9 +220,14 @@ impl StudyFile {
             "tolerance must be a percentage from 0 to below 100"
         );
         for BenchmarkEntry(Benchmark { name, ranks, .. }) in &self.benchmarks {
-            catalog::find(name).with_context(|| {
-                format!("there is no benchmark `{name}`; `osu list` prints the names")
-            })?;
+            // Only another tool itself knows all of its names.
+            let is_anothers = Tool::of(name) != Tool::Omb
+                && !peer::own_name(name).is_empty()
+                && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+            ensure!(
+                is_anothers || catalog::find(name).is_some(),
+                "there is no benchmark `{name}`; `osu list` prints the names"
+            );
             let ranks = ranks.as_ref().unwrap_or(&self.ranks);
             ensure!(
                 !ranks.is_empty() && !ranks.contains(&0),
@@ -244,15 +258,26 @@ impl StudyFile {
 }
 
 impl Environment {
+    /// Those that it has of the keys that choose the program, each with its tool.
+    pub fn program_keys(&self) -> impl Iterator<Item = (&'static str, Tool)> {
+        let keys = [
+            ("osu", Tool::Omb, self.osu.is_some()),
+            ("omb", Tool::Omb, self.omb.is_some()),
+            ("nccl_tests", Tool::NcclTests, self.nccl_tests.is_some()),
+            ("rccl_tests", Tool::RcclTests, self.rccl_tests.is_some()),
+            ("imb", Tool::Imb, self.imb.is_some()),
+        ];
+        (keys.into_iter()).filter_map(|(key, tool, is_set)| is_set.then_some((key, tool)))
+    }
+
     fn check(&self) -> Result<()> {
         ensure!(
             !self.launcher.0.is_empty(),
             "its launcher is empty or missing"
         );
-        ensure!(
-            self.osu.is_none() || self.omb.is_none(),
-            "it has both `osu` and `omb`"
-        );
+        if let [(one, _), (other, _), ..] = Vec::from_iter(self.program_keys())[..] {
+            bail!("it has both `{one}` and `{other}`");
+        }
         ensure!(
             self.strace || self.strace_arguments.0.is_empty(),
             "strace_arguments needs strace = true"

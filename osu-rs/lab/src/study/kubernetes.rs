@@ -21,10 +21,9 @@ pub fn launcher(environment: &Environment, flags: &[String]) -> Result<Words> {
     );
     ensure!(
         environment.apptainer.is_none()
-            && environment.osu.is_none()
-            && environment.omb.is_none()
+            && environment.program_keys().next().is_none()
             && environment.strace_arguments.0.is_empty(),
-        "`apptainer`, `osu`, `omb` and `strace_arguments` do not apply to `kubernetes`"
+        "`apptainer`, `osu`, `omb`, `nccl_tests`, `rccl_tests`, `imb` and `strace_arguments` do not apply to `kubernetes`"
     );
     for flag in flags.iter().filter_map(|word| word.split('=').next()) {
         let is_own = OWN_FLAGS

@@ -14,6 +14,7 @@ use anyhow::{Context, Result};
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 use osu_model::completeness;
+use osu_model::peer::Tool;
 use osu_model::record::Line;
 
 use super::command::search_path;
@@ -136,7 +137,13 @@ impl Attempt<'_> {
             }
         }
         let fault = match status {
-            Some(status) if !status.success() => Some(format!("the command ended with {status}")),
+            Some(status) if !status.success() => {
+                // nccl-tests and IMB give their reasons on standard output.
+                let is_peer = self.case.job.tool != Tool::Omb;
+                let reason = is_peer.then(|| self.fault_in_log()).flatten();
+                let reason = reason.map_or_else(String::new, |reason| format!(": {reason}"));
+                Some(format!("the command ended with {status}{reason}"))
+            }
             None if interrupted() => return Ok(Outcome::Interrupted),
             None if !lingers => Some(format!("timed out after {} s", self.file.timeout)),
             _ => self.fault_in_log(),
@@ -154,7 +161,7 @@ impl Attempt<'_> {
         );
         let opening = LaunchLine {
             format_version: LaunchLine::FORMAT_VERSION,
-            benchmark: case.benchmark.to_owned(),
+            benchmark: case.job.benchmark.clone(),
             ranks: case.ranks,
             options: case.options.map(str::to_owned),
             traced: case.environment.strace,
@@ -191,7 +198,7 @@ impl Attempt<'_> {
                 .chain(&log.failures);
             let mut shapes = log.tables.iter().map(|table| &table.shape);
             let other = shapes.find(|shape| {
-                shape.benchmark != self.case.benchmark
+                !self.case.job.is_met_by(&shape.benchmark)
                     || shape.ranks.is_some_and(|ranks| ranks != self.case.ranks)
             });
             let other = other.map(|shape| {

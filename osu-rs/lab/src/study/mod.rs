@@ -4,6 +4,7 @@ mod command;
 mod file;
 mod kubernetes;
 mod launch;
+mod peers;
 mod plan;
 mod progress;
 mod store;

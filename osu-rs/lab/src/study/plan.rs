@@ -4,12 +4,14 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use osu_model::peer;
 use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
 
 use super::command::{self, Values};
 use super::file::{Benchmark, Environment, OptionSet, StudyFile};
+use super::peers::Job;
 use crate::study_folder::case_name;
 
 const MAX_LAUNCHES: usize = 1_000_000;
@@ -17,7 +19,9 @@ const MAX_LAUNCHES: usize = 1_000_000;
 /// One combination, launched once in every repetition.
 pub struct Case<'a> {
     pub environment: &'a Environment,
+    /// As the study names it.
     pub benchmark: &'a str,
+    pub job: Job,
     pub ranks: u32,
     pub options: Option<&'a str>,
     arguments: Vec<String>,
@@ -53,16 +57,18 @@ impl<'a> Case<'a> {
             Some(&file.arguments),
             Some(&benchmark.arguments),
             set.map(|set| &set.arguments),
-            Some(&environment.arguments),
         ];
         let arguments: Vec<_> = layers
             .into_iter()
             .flatten()
             .flat_map(|words| words.0.clone())
             .collect();
+        let tool = command::tool(environment, &benchmark.name);
+        let job = Job::new(tool, &benchmark.name, ranks)?;
+        let arguments = [job.translate(arguments)?, environment.arguments.0.clone()].concat();
         let rank_counts = benchmark.ranks.as_ref().unwrap_or(&file.ranks).len();
         let template = command::template(environment, !arguments.is_empty(), rank_counts > 1)?;
-        let (program, mut needed) = command::program(environment, &benchmark.name, folder);
+        let (program, mut needed) = command::program(environment, &job, folder);
         // What any other command starts may well be on another machine.
         if environment.launcher.0.iter().any(|word| word.contains('{'))
             || template.len() == environment.launcher.0.len() + 1
@@ -74,6 +80,7 @@ impl<'a> Case<'a> {
         let case = Self {
             environment,
             benchmark: &benchmark.name,
+            job,
             ranks,
             options,
             arguments,
@@ -97,7 +104,7 @@ impl<'a> Case<'a> {
 
     pub fn command(&self, out: &str, repetition: &str) -> Result<Vec<String>> {
         let values = Values {
-            benchmark: self.benchmark,
+            benchmark: peer::own_name(&self.job.benchmark),
             ranks: self.ranks,
             options: &[],
             program: &[],

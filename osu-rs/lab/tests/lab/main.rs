@@ -1,5 +1,6 @@
 //! `osu-lab parse`, `explain`, `compare`, `check`, `report`, `study` and `k8s`, run as a user runs them.
 
+mod across_tools;
 mod check;
 mod cluster_report;
 mod compare;

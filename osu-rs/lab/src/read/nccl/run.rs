@@ -6,6 +6,7 @@ use std::iter::successors;
 
 use osu_model::metric;
 use osu_model::peer::Tool;
+pub use osu_model::peer::{IN_PLACE, OUT_OF_PLACE};
 
 use super::transport::Transport;
 use crate::data::{self, Row, Shape, Table, observed};
@@ -13,8 +14,6 @@ use crate::read::flaws::{self, Flaws};
 use crate::read::gaps;
 use crate::words;
 
-pub const OUT_OF_PLACE: &str = "out-of-place";
-pub const IN_PLACE: &str = "in-place";
 /// Each has a program, such as `all_reduce_perf`.
 #[rustfmt::skip]
 const COLLECTIVES: [&str; 12] = [
