@@ -5,6 +5,9 @@ use maud::{Markup, html};
 
 use crate::words::printable;
 
+/// What a phone has room for, where a column of text counts as three.
+const PHONE_COLUMNS: usize = 7;
+
 pub struct Grid {
     titles: Vec<String>,
     rows: Vec<Vec<String>>,
@@ -80,10 +83,15 @@ impl Grid {
         let figures: Vec<_> = (0..self.titles.len())
             .map(|column| self.holds_figures(column))
             .collect();
+        // On a phone, a row that would be too wide becomes a list, whose cells say what they are.
+        let texts = figures.iter().filter(|is_figure| !**is_figure).count();
+        let is_wide = self.titles.len() + 2 * texts > PHONE_COLUMNS;
         html! {
-            div.scroll { table {
+            div.scroll { table.wide[is_wide] {
                 thead { tr { @for (title, &right) in self.titles.iter().zip(&figures) { th.figure[right] scope="col" { (title) } } } }
-                tbody { @for row in &self.rows { tr { @for (cell, &right) in row.iter().zip(&figures) { td.figure[right] { (cell) } } } } }
+                tbody { @for row in &self.rows { tr { @for ((cell, &right), title) in row.iter().zip(&figures).zip(&self.titles) {
+                    td.figure[right] data-title=[is_wide.then_some(title)] { (cell) }
+                } } } }
             } }
         }
     }

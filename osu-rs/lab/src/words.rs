@@ -77,10 +77,6 @@ pub fn quantity(metric: &str) -> (String, &'static str) {
 }
 
 /// `latency (µs)`.
-pub fn quantity_with_unit(metric: &str) -> String {
-    with_unit(quantity(metric).0, metric)
-}
-
 pub fn with_unit(name: String, metric: &str) -> String {
     match metric::unit_of(metric).symbol() {
         "" => name,

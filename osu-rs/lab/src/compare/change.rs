@@ -4,7 +4,8 @@ use osu_model::metric::{self, Unit};
 
 use super::judge::{Curve, Point, Verdict};
 use crate::load::Cell;
-use crate::{stats, words};
+use crate::stats::{self, Interval};
+use crate::words;
 
 /// A gap that no test has shown is named if this many neighbouring sizes all have it.
 const GAP: f64 = 1.5;
@@ -44,6 +45,15 @@ impl<'a> Curve<'a> {
         }
     }
 
+    /// An interval of ratios, turned likewise.
+    pub fn slowdowns(&self, interval: Interval) -> Interval {
+        let [one, other] = [interval.low, interval.high].map(|ratio| self.slowdown(ratio));
+        Interval {
+            low: one.min(other),
+            high: one.max(other),
+        }
+    }
+
     /// Whether its metric is a time or a rate.
     pub(super) fn is_speed(&self) -> bool {
         let unit = metric::unit_of(&self.kind().metric);
@@ -73,6 +83,13 @@ impl<'a> Curve<'a> {
             .filter(|(point, _)| point.verdict == verdict)
             .map(|(point, test)| (point, self.slowdown(test.ratio)))
             .max_by(|a, b| magnitude(a.1).total_cmp(&magnitude(b.1)))
+    }
+
+    /// The [`extreme`](Self::extreme) of the worse sizes, and then that of the better ones.
+    pub fn changes(&self) -> impl Iterator<Item = (&Point, f64)> {
+        [Verdict::Worse, Verdict::Better]
+            .into_iter()
+            .filter_map(|verdict| self.extreme(verdict))
     }
 
     /// The baseline's launches at `size` and the candidate's, if both have some.

@@ -22,9 +22,11 @@ use anyhow::{Result, bail};
 use clap::ValueEnum;
 
 pub use self::cautions::cautions;
-pub use self::judge::{Comparison, Curve, FEWEST_FOR_INTERVAL, Verdict, compare, launches_needed};
-pub use self::options::{Options, Rules};
+pub use self::change::magnitude;
+pub use self::judge::{Comparison, Curve, FEWEST_FOR_INTERVAL, Point, Verdict, compare};
+pub use self::options::{Family, Options, Rules};
 pub use self::pairing::{differences, pair};
+pub use self::summary::{Standing, Summary};
 use crate::error::Usage;
 use crate::load::Results;
 use crate::words;

@@ -95,12 +95,16 @@ impl Explanation {
         text
     }
 
-    pub fn html(&self) -> Markup {
-        html! {
+    /// The answer, and what it rests on.
+    pub fn html(&self) -> (Markup, Markup) {
+        let answer = html! {
             p class={ "answer " (self.verdict.grade.words().0) } { (QUESTION) " " (printable(&self.answer())) }
+        };
+        let evidence = html! {
             table.explanation { tbody { @for Section { heading, items } in self.sections(ROOMS[0]) {
                 tr { th scope="row" { (heading) } td { @for item in &items { p { (printable(item)) } } } }
             } } }
-        }
+        };
+        (answer, evidence)
     }
 }

@@ -8,7 +8,6 @@ use resvg::tiny_skia::{Pixmap, Transform};
 use resvg::usvg;
 
 use super::figure::Figure;
-use crate::words;
 
 /// 2240 pixels wide: 300 dpi across a two-column page.
 const PNG_SCALE: f32 = 2.0;
@@ -53,13 +52,9 @@ impl Exporter {
         })
     }
 
-    pub fn save(&mut self, figure: &Figure) -> Result<()> {
+    pub fn save(&mut self, figure: &Figure, name: &str) -> Result<()> {
         self.count += 1;
-        let name = format!(
-            "{:02}-{}",
-            self.count,
-            words::slug(&words::shorten(&figure.title, 80), "-")
-        );
+        let name = format!("{:02}-{name}", self.count);
         for (extension, content) in [
             ("svg", figure.svg.clone().into_bytes()),
             ("png", self.png(figure)?),

@@ -1,4 +1,4 @@
-//! Draws a figure as SVG, with the places whose values show on hover.
+//! Draws a figure as SVG, with the places whose values show on hover or by the arrow keys.
 
 use anyhow::{Result, anyhow};
 use maud::{Markup, PreEscaped, html};
@@ -7,11 +7,13 @@ use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
 use super::axis::Axis;
+use super::caption::{Caption, shorten_middle};
 use crate::words;
 
 /// plotters rounds to whole units, so figures are drawn at twice the size at which they show.
 pub const WIDTH: u32 = 1120;
-pub const HEIGHT: u32 = 680;
+/// Without the caption and the legend.
+pub const HEIGHT: u32 = 600;
 const TEXT_SIZE: u32 = 30;
 /// A generous estimate, since only the viewer knows the font.
 const LETTER_WIDTH: i32 = 14;
@@ -51,11 +53,56 @@ const MARKERS: [&[(i32, i32)]; 4] = [
 type Place = (f64, f64);
 /// A place in the picture, and what it says on hover.
 pub type Tip = ((i32, i32), String);
+type Drawn<T> = Result<T, DrawingAreaErrorKind<std::io::Error>>;
 type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
 
-/// One thing to draw, in the colour and marker of series number `style`.
+/// The colour and marker of a series.
+#[derive(Clone, Copy)]
+pub struct Style {
+    series: usize,
+    /// A thin line with hollow markers, for a second figure of the same series.
+    is_faint: bool,
+}
+
+impl From<usize> for Style {
+    fn from(series: usize) -> Self {
+        Self {
+            series,
+            is_faint: false,
+        }
+    }
+}
+
+impl Style {
+    pub fn faint(series: usize) -> Self {
+        Self {
+            series,
+            is_faint: true,
+        }
+    }
+
+    fn colour(self) -> RGBColor {
+        PALETTE[self.series % PALETTE.len()]
+    }
+
+    fn stroke(self) -> ShapeStyle {
+        self.colour()
+            .stroke_width(if self.is_faint { 1 } else { 3 })
+    }
+
+    fn draw_marker(self, area: &Area<'_>, (x, y): (i32, i32)) -> Drawn<()> {
+        let corners = MARKERS[self.series % MARKERS.len()].iter();
+        let mut outline = Vec::from_iter(corners.map(|(right, down)| (x + right, y + down)));
+        if !self.is_faint {
+            return area.draw(&Polygon::new(outline, self.colour().mix(0.9)));
+        }
+        outline.push(outline[0]);
+        area.draw(&PathElement::new(outline, self.colour().stroke_width(2)))
+    }
+}
+
 pub struct Mark {
-    pub style: usize,
+    pub style: Style,
     pub shape: Shape,
 }
 
@@ -66,17 +113,26 @@ pub enum Shape {
     Point(Place, String),
 }
 
+impl Shape {
+    pub fn places(&self) -> &[Place] {
+        match self {
+            Self::Band(places) | Self::Line(places) => places,
+            Self::Point(place, _) => std::slice::from_ref(place),
+        }
+    }
+}
+
 pub struct Drawing {
-    pub title: String,
+    pub caption: Caption,
     pub height: u32,
     pub x: (Axis, String),
     pub y: (Axis, String),
     pub marks: Vec<Mark>,
-    pub legend: Vec<(usize, String)>,
+    pub legend: Vec<(Style, String)>,
 }
 
 pub struct Figure {
-    pub title: String,
+    pub caption: Caption,
     /// Stands alone as a file.
     pub svg: String,
     pub tips: Vec<Tip>,
@@ -84,24 +140,13 @@ pub struct Figure {
     pub reach: u32,
 }
 
-fn colour(style: usize) -> RGBColor {
-    PALETTE[style % PALETTE.len()]
-}
-
 fn font() -> TextStyle<'static> {
     ("sans-serif", TEXT_SIZE).into_font().color(&INK)
 }
 
-fn marker(style: usize, (x, y): (i32, i32)) -> Polygon<(i32, i32)> {
-    let outline = MARKERS[style % MARKERS.len()]
-        .iter()
-        .map(|(right, down)| (x + right, y + down));
-    Polygon::new(outline.collect::<Vec<_>>(), colour(style).mix(0.9))
-}
-
 /// Text that fits a figure and is valid in XML.
 pub fn label(text: &str, length: usize) -> String {
-    words::shorten(&words::for_xml(text), length)
+    shorten_middle(&words::for_xml(text), length)
 }
 
 impl Drawing {
@@ -113,13 +158,16 @@ impl Drawing {
             .unsigned_abs();
         let mut svg = String::new();
         let tips = {
-            let area = SVGBackend::with_string(&mut svg, (WIDTH, self.height + legend_height))
-                .into_drawing_area();
+            let area = SVGBackend::with_string(
+                &mut svg,
+                (WIDTH, self.caption.height() + self.height + legend_height),
+            )
+            .into_drawing_area();
             self.draw_on(&area, &legend)
-                .map_err(|error| anyhow!("cannot draw {}: {error}", self.title))?
+                .map_err(|error| anyhow!("cannot draw {}: {error}", self.caption.text()))?
         };
         Ok(Figure {
-            title: self.title,
+            caption: self.caption,
             svg,
             tips,
             reach: 13,
@@ -130,7 +178,7 @@ impl Drawing {
     fn legend_places(&self) -> Vec<(i32, i32)> {
         const LEFT: i32 = 40;
         let (mut x, mut y) = (LEFT, LEGEND_ROW / 2);
-        let place = |(_, text): &(usize, String)| {
+        let place = |(_, text): &(Style, String)| {
             let width = 80 + LETTER_WIDTH * label(text, 64).chars().count() as i32;
             if x > LEFT && x + width > WIDTH as i32 {
                 (x, y) = (LEFT, y + LEGEND_ROW);
@@ -141,25 +189,23 @@ impl Drawing {
         self.legend.iter().map(place).collect()
     }
 
-    fn draw_on(
-        &self,
-        area: &Area<'_>,
-        legend: &[(i32, i32)],
-    ) -> Result<Vec<Tip>, DrawingAreaErrorKind<std::io::Error>> {
+    fn draw_on(&self, area: &Area<'_>, legend: &[(i32, i32)]) -> Drawn<Vec<Tip>> {
         area.fill(&WHITE)?;
-        area.draw_text(
-            &label(&self.title, 70),
-            &("sans-serif", TEXT_SIZE, FontStyle::Bold)
-                .into_font()
-                .color(&INK),
-            (20, 16),
-        )?;
-        let (plot, below) = area.split_vertically(self.height);
+        for line in self.caption.lines() {
+            let weight = if line.is_title {
+                FontStyle::Bold
+            } else {
+                FontStyle::Normal
+            };
+            let font = ("sans-serif", line.font_size(), weight).into_font();
+            area.draw_text(&line.text, &font.color(&INK), (20, line.top as i32))?;
+        }
+        let (plot, below) = area.split_vertically(self.caption.height() + self.height);
         let y_labels = LETTER_WIDTH * self.y.0.longest_label() as i32
             + if self.y.1.is_empty() { 20 } else { 64 };
         let mut chart = ChartBuilder::on(&plot)
             .margin(14)
-            .margin_top(64)
+            .margin_top(self.caption.height() + 14)
             .margin_right(48)
             .x_label_area_size(80)
             .y_label_area_size(y_labels)
@@ -183,26 +229,23 @@ impl Drawing {
         };
         for Mark { style, shape } in &self.marks {
             match shape {
+                Shape::Band(places) if places.is_empty() => {}
                 Shape::Band(places) => {
-                    area.draw(&Polygon::new(pixels(places), colour(*style).mix(0.16)))?
+                    area.draw(&Polygon::new(pixels(places), style.colour().mix(0.16)))?
                 }
-                Shape::Line(places) => area.draw(&PathElement::new(
-                    pixels(places),
-                    colour(*style).stroke_width(3),
-                ))?,
+                Shape::Line(places) => {
+                    area.draw(&PathElement::new(pixels(places), style.stroke()))?
+                }
                 Shape::Point(place, tip) => {
                     let pixel = chart.backend_coord(place);
-                    area.draw(&marker(*style, pixel))?;
+                    style.draw_marker(area, pixel)?;
                     tips.push((pixel, tip.clone()));
                 }
             }
         }
         for ((style, text), &(x, y)) in self.legend.iter().zip(legend) {
-            below.draw(&PathElement::new(
-                [(x, y), (x + 44, y)],
-                colour(*style).stroke_width(3),
-            ))?;
-            below.draw(&marker(*style, (x + 22, y)))?;
+            below.draw(&PathElement::new([(x, y), (x + 44, y)], style.stroke()))?;
+            style.draw_marker(&below, (x + 22, y))?;
             below.draw_text(
                 &label(text, 64),
                 &font().pos(Pos::new(HPos::Left, VPos::Center)),

@@ -7,22 +7,29 @@ use maud::{Markup, html};
 
 use super::export::Exporter;
 use super::figure::Figure;
-use crate::words;
+use super::names::Names;
 
-pub struct Gallery(Option<Exporter>);
+pub struct Gallery {
+    exporter: Option<Exporter>,
+    file_names: Names,
+}
 
 impl Gallery {
     pub fn new(folder: Option<PathBuf>) -> Result<Self> {
-        folder.map(Exporter::new).transpose().map(Self)
+        Ok(Self {
+            exporter: folder.map(Exporter::new).transpose()?,
+            file_names: Names::default(),
+        })
     }
 
-    /// A figure that is not `shown` waits for the reader to choose it.
+    /// A figure that is not `shown` waits for the reader to choose it, and is not saved.
     pub fn hang(&mut self, figure: &Figure, shown: bool) -> Result<Markup> {
-        if let Some(exporter) = self.0.as_mut().filter(|_| shown) {
-            exporter.save(figure)?;
+        let name = self.file_names.unique(figure.caption.file_name());
+        if let Some(exporter) = self.exporter.as_mut().filter(|_| shown) {
+            exporter.save(figure, &name)?;
         }
-        Ok(html! {
-            figure hidden[!shown] aria-label=(figure.title) data-name=(words::slug(&figure.title, "-")) { (figure.inline()) }
-        })
+        Ok(
+            html! { figure aria-label=(figure.caption.text()) data-name=(name) { (figure.inline()) } },
+        )
     }
 }

@@ -1,16 +1,23 @@
 //! A link map as a matrix, coloured by how much worse each link is than its like.
 
+use std::collections::HashSet;
+use std::net::IpAddr;
+
 use maud::html;
 
+use super::caption::Caption;
 use super::figure::{Figure, WIDTH, label};
+use crate::grid::Grid;
 use crate::link_map::{LinkMap, Measure, Worst};
 use crate::words;
 
-const LEFT: usize = 200;
-const TOP: usize = 100;
-const MOST_SIDE: usize = 896;
-/// Ranks of five digits need this much room.
-const LABEL_WIDTH: usize = 64;
+const LABEL_LETTERS: usize = 22;
+const LETTER_WIDTH: usize = 14;
+/// The room that a label takes across its line.
+const LABEL_HEIGHT: usize = 28;
+const MOST_CELL: usize = 160;
+/// The list beside a matrix has this many of its cells.
+const MOST_LISTED: usize = 100;
 /// Healthy links are blue and slow ones orange, which no common colour blindness confuses.
 const COLOURS: [&str; 5] = ["#e3edf5", "#b3d3ea", "#6fabd6", "#e69f00", "#a83c00"];
 /// Below these factors, a link that is not slow gets the first colour and the second.
@@ -31,7 +38,8 @@ fn colour(worst: &Worst, limit: f32, measure: Measure) -> &'static str {
     }]
 }
 
-fn tip(map: &LinkMap, Worst { link, factor, .. }: &Worst, measure: Measure) -> String {
+/// A link's ends, its figure, and what that is against the healthy ones.
+fn description(map: &LinkMap, Worst { link, factor, .. }: &Worst, measure: Measure) -> [String; 3] {
     let [one, other] = link
         .ends
         .map(|rank| format!("{rank} ({})", map.places.host_name(rank)));
@@ -42,48 +50,111 @@ fn tip(map: &LinkMap, Worst { link, factor, .. }: &Worst, measure: Measure) -> S
         }
     };
     let class = map.places.class(link.ends).name();
-    format!("{one} to {other}\n{figure}, {factor:.2}× as slow as healthy {class} links")
+    [
+        format!("{one} to {other}"),
+        figure,
+        format!("{factor:.2}× as slow as healthy {class} links"),
+    ]
 }
 
-pub fn draw(map: &LinkMap, measure: Measure) -> Figure {
-    let firsts = &map.firsts;
-    let cell = (MOST_SIDE / firsts.len().max(1)).min(160);
-    let (side, limit) = (cell * firsts.len(), map.plan.slow_factor as f32);
-    let title = match measure {
+/// The matrix's cells as a table, the slowest first, and the words that say which it has.
+pub fn list(map: &LinkMap, measure: Measure) -> (String, Grid) {
+    let mut cells = Vec::from_iter(map.blocks.values().map(|worst| &worst[measure as usize]));
+    cells.sort_by(|a, b| {
+        b.is_slow
+            .cmp(&a.is_slow)
+            .then(b.factor.total_cmp(&a.factor))
+    });
+    let mut grid = Grid::new(["link", subject(map, measure), "against its class"]);
+    (cells.iter().take(MOST_LISTED)).for_each(|worst| grid.push(description(map, worst, measure)));
+    let heading = match cells.len() > MOST_LISTED {
+        true => format!("The {MOST_LISTED} slowest of these {} values", cells.len()),
+        false => "These values, the slowest first".to_owned(),
+    };
+    (heading, grid)
+}
+
+fn subject(map: &LinkMap, measure: Measure) -> &'static str {
+    match measure {
         Measure::Latency => "link latency",
         Measure::Bandwidth if map.was_measured_again => "link bandwidth alone",
         Measure::Bandwidth => "link bandwidth",
         Measure::Together => "link bandwidth together",
+    }
+}
+
+/// What the rows and the columns are named by, and the name of each.
+fn labels(map: &LinkMap) -> (&'static str, Vec<String>) {
+    let places = &map.places;
+    let hosts: HashSet<_> = map
+        .plan
+        .ranks
+        .iter()
+        .map(|rank| places.host_name(*rank))
+        .collect();
+    // A domain that all hosts share would leave no room for what tells them apart.
+    let domains: HashSet<_> = hosts.iter().map(|host| domain(host)).collect();
+    let host = |rank: u32| {
+        let name = places.host_name(rank);
+        let short = name
+            .strip_suffix(domain(name))
+            .filter(|_| domains.len() == 1);
+        short.unwrap_or(name)
     };
+    let named = |name: &dyn Fn(u32) -> String| map.firsts.iter().map(|rank| name(*rank)).collect();
+    match hosts.len() {
+        1 => ("rank", named(&|rank| rank.to_string())),
+        count if count == map.plan.ranks.len() => {
+            ("host", named(&|rank| label(host(rank), LABEL_LETTERS)))
+        }
+        _ => (
+            "rank (host)",
+            named(&|rank| format!("{rank} ({})", label(host(rank), LABEL_LETTERS - 7))),
+        ),
+    }
+}
+
+/// From the first dot on. An address has none.
+fn domain(host: &str) -> &str {
+    let dot = host.find('.').filter(|_| host.parse::<IpAddr>().is_err());
+    &host[dot.unwrap_or(host.len())..]
+}
+
+/// `name` tells the map from the page's others.
+pub fn draw(map: &LinkMap, name: &str, measure: Measure) -> Figure {
+    let (firsts, (named_by, labels)) = (&map.firsts, labels(map));
+    let caption = Caption {
+        title: name.to_owned(),
+        detail: format!("{}; rows and columns by {named_by}", subject(map, measure)),
+    };
+    let letters = labels.iter().map(|label| label.chars().count()).max();
+    let label_width = LETTER_WIDTH * letters.unwrap_or(0);
+    let left = label_width + 36;
+    let cell = ((WIDTH as usize - left - 20) / firsts.len().max(1)).min(MOST_CELL);
+    let is_upright = label_width + LETTER_WIDTH > cell;
+    let top = caption.height() as usize
+        + 24
+        + if is_upright {
+            label_width
+        } else {
+            LABEL_HEIGHT
+        };
+    let (side, limit) = (cell * firsts.len(), map.plan.slow_factor as f32);
     let both_ways = map.blocks.iter().flat_map(|(&[low, high], worst)| {
         let places = [[low, high], [high, low]]
             .into_iter()
             .take(1 + usize::from(low != high));
         places.map(move |[row, column]| {
             (
-                LEFT + column * cell,
-                TOP + row * cell,
+                left + column * cell,
+                top + row * cell,
                 &worst[measure as usize],
             )
         })
     });
-    let cells: Vec<_> = both_ways.collect();
-    let labelled = || {
-        firsts
-            .iter()
-            .enumerate()
-            .step_by(LABEL_WIDTH.div_ceil(cell))
-    };
-    let has_hosts = firsts
-        .iter()
-        .any(|rank| map.places.host(*rank) != map.places.host(firsts[0]));
-    let row_name = |rank: u32| {
-        if has_hosts {
-            label(map.places.host_name(rank), 13)
-        } else {
-            rank.to_string()
-        }
-    };
+    let mut cells: Vec<_> = both_ways.collect();
+    // The arrow keys go through them as one reads.
+    cells.sort_by_key(|&(x, y, _)| (y, x));
     let mut legend = Vec::from_iter(COLOURS.into_iter().zip([
         format!("under {}×", STEPS[0]),
         format!("under {}×", STEPS[1]),
@@ -103,23 +174,28 @@ pub fn draw(map: &LinkMap, measure: Measure) -> Figure {
         .iter()
         .filter(|_| 2 * map.group_starts.len() <= firsts.len());
     let edges = edges.map(|start| start * cell / map.block_len);
-    let height = TOP + side + 80;
+    let height = top + side + 80;
     let svg = html! {
         svg xmlns="http://www.w3.org/2000/svg" width=(WIDTH) height=(height) viewBox={ "0 0 " (WIDTH) " " (height) }
             font-family="sans-serif" font-size="22" fill="#333" {
             rect width=(WIDTH) height=(height) fill="#fff" {}
-            text x="20" y="38" font-size="25" font-weight="bold" { (title) }
-            @for (place, rank) in labelled() {
-                @let middle = place * cell + cell / 2;
-                text x=(LEFT + middle) y=(TOP - 12) text-anchor="middle" font-size="19" { (rank) }
-                text x=(LEFT - 10) y=(TOP + middle + 7) text-anchor="end" { (row_name(*rank)) }
+            @for line in caption.lines() {
+                text x="20" y=(line.top + 22) font-size=(line.font_size() * 4 / 5) font-weight=[line.is_title.then_some("bold")] { (line.text) }
             }
-            text x=(LEFT - 30) y=(TOP - 12) text-anchor="end" font-size="19" { "rank" }
+            @for (place, label) in labels.iter().enumerate().step_by(LABEL_HEIGHT.div_ceil(cell)) {
+                @let middle = place * cell + cell / 2;
+                @if is_upright {
+                    text.column transform={ "translate(" (left + middle + 7) " " (top - 10) ") rotate(-90)" } { (label) }
+                } @else {
+                    text.column x=(left + middle) y=(top - 12) text-anchor="middle" { (label) }
+                }
+                text.row x=(left - 10) y=(top + middle + 7) text-anchor="end" { (label) }
+            }
             @for (x, y, worst) in &cells {
                 rect x=(x) y=(y) width=(cell - 1) height=(cell - 1) fill=(colour(worst, limit, measure)) {}
             }
             @for edge in edges {
-                path d={ "M" (LEFT + edge) " " (TOP) "v" (side) "M" (LEFT) " " (TOP + edge) "h" (side) } stroke="#333" stroke-width="3" {}
+                path d={ "M" (left + edge) " " (top) "v" (side) "M" (left) " " (top + edge) "h" (side) } stroke="#333" stroke-width="3" {}
             }
             @for (place, (fill, text)) in legend.iter().enumerate() {
                 rect x=(40 + 214 * place) y=(height - 52) width="28" height="28" fill=(fill) {}
@@ -128,13 +204,12 @@ pub fn draw(map: &LinkMap, measure: Measure) -> Figure {
         }
     };
     let tips = cells.iter().map(|(x, y, worst)| {
-        (
-            ((x + cell / 2) as i32, (y + cell / 2) as i32),
-            tip(map, worst, measure),
-        )
+        let [link, figure, relation] = description(map, worst, measure);
+        let middle = ((x + cell / 2) as i32, (y + cell / 2) as i32);
+        (middle, format!("{link}\n{figure}, {relation}"))
     });
     Figure {
-        title: title.to_owned(),
+        caption,
         svg: svg.0,
         tips: tips.collect(),
         reach: cell as u32 / 2,

@@ -1,12 +1,18 @@
 //! `osu-lab report`: one HTML file that works offline.
 
 mod axis;
+mod caption;
 mod export;
 mod figure;
+mod finding;
 mod gallery;
 mod matrix;
+mod names;
+mod numbers;
 mod panel;
+mod plots;
 mod sections;
+mod spread;
 
 use std::collections::{HashMap, HashSet};
 use std::fs;

@@ -28,7 +28,7 @@ fn the_matrix_shows_a_slow_node_in_a_browser_and_its_name_stays_text() {
         [&json!(0), &json!("links")]
     );
     // Each link stands twice, and the legend has the colour too.
-    let cells = ["01-link-latency", "02-link-bandwidth"].map(|name| {
+    let cells = ["01-map-link-latency", "02-map-link-bandwidth"].map(|name| {
         scratch
             .read(&format!("saved/{name}.svg"))
             .matches(GRAVE)

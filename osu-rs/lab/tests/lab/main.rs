@@ -1,6 +1,7 @@
 //! `osu-lab parse`, `explain`, `compare`, `check`, `report`, `study` and `k8s`, run as a user runs them.
 
 mod across_tools;
+mod browser;
 mod check;
 mod cluster_report;
 mod compare;
@@ -16,6 +17,7 @@ mod pair_runs;
 mod parse;
 mod public_data;
 mod report;
+mod report_reading;
 mod study;
 mod study_with_mpi;
 mod suites;

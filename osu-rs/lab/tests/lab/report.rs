@@ -1,10 +1,9 @@
 use std::fs;
-use std::os::unix::fs::MetadataExt;
-use std::time::Duration;
 
 use serde_json::{Value, json};
 use test_needs::need;
 
+use crate::browser::Browser;
 use crate::support::{Scratch, assert_has, json_lines, latency, record};
 
 const MARKUP: &str = "<img src=x><b>\"'";
@@ -27,44 +26,11 @@ pub fn has_font() -> bool {
     !fonts.is_empty()
 }
 
-/// What `probe.js` finds in the page, in a Chromium that can reach no host.
+/// What the `tour` of `probe.js` finds in the page.
 pub fn probe(browser: &str, scratch: &Scratch, page: &str) -> Value {
-    let page = scratch.read(page).replace(
-        "</body>",
-        &format!("<script>{}</script></body>", include_str!("probe.js")),
-    );
-    scratch.write("probed.html", page);
-    let mut browser = assert_cmd::Command::new(browser);
-    browser.args("--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync --virtual-time-budget=20000 --window-size=1280,900 --dump-dom".split(' '));
-    if fs::metadata(scratch.path("")).unwrap().uid() == 0 {
-        browser.arg("--no-sandbox");
-    }
-    browser
-        .arg("--host-resolver-rules=MAP * ~NOTFOUND")
-        .arg(format!(
-            "--user-data-dir={}",
-            scratch.path("browser").display()
-        ));
-    let output = browser
-        .arg(scratch.path("probed.html"))
-        .timeout(Duration::from_secs(240))
-        .output()
-        .unwrap();
-    let dom = String::from_utf8(output.stdout).unwrap();
-    let found = dom
-        .split_once("<pre id=\"probe\">")
-        .and_then(|(_, rest)| rest.split_once("</pre>"));
-    serde_json::from_str(
-        found
-            .unwrap_or_else(|| {
-                panic!(
-                    "the page's script failed: {}",
-                    String::from_utf8_lossy(&output.stderr)
-                )
-            })
-            .0,
-    )
-    .unwrap()
+    let mut browser = Browser::start(browser);
+    browser.open(&scratch.path(page));
+    browser.run("tour()")
 }
 
 #[test]
@@ -87,9 +53,12 @@ fn the_page_works_offline_in_a_browser_and_labels_stay_text() {
         "injected": 0,
         "overflows": false,
         "tip": null,
-        "spreadBefore": ["latency: each launch at 4 B"],
-        "spreadAfter": ["latency: each launch at 1 B"],
-        "downloads": ["latency.svg data:image/svg+xml true", "latency.png data:image/png true"],
+        "spreadBefore": [format!("latency: mean latency of each launch at 4 B in base, {MARKUP}")],
+        "spreadAfter": [format!("latency: mean latency of each launch at 1 B in base, {MARKUP}")],
+        "downloads": [
+            "latency-mean-latency-in-base-img-src-x-b.svg data:image/svg+xml true",
+            "latency-mean-latency-in-base-img-src-x-b.png data:image/png true",
+        ],
     });
     assert_eq!(seen, expected);
 }
@@ -102,9 +71,9 @@ fn figures_are_saved_as_svg_and_png() {
         .lab("report --figures paper base 'a<&\x01b=new'")
         .exits(0);
     for name in [
-        "01-latency",
-        "02-latency-latency-relative-to-base",
-        "03-latency-each-launch-at-1-b",
+        "01-latency-mean-latency-in-base-a-b",
+        "02-latency-mean-latency-in-a-b-against-base",
+        "03-latency-mean-latency-of-each-launch-at-1-b-in-base-a-b",
     ] {
         assert_has(
             &scratch.read(&format!("paper/{name}.svg")),

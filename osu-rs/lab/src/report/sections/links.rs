@@ -33,7 +33,11 @@ pub fn section(report: &Report<'_>, gallery: &mut Gallery) -> Result<Option<Sect
     let (maps, total) = (shown(report), all(report).count());
     let body = html! {
         @if total > maps.len() { p.muted { (maps.len()) " of " (total) " maps are shown, those with findings first." } }
-        @for map in &maps { (panel(map, gallery)?) }
+        @for (place, map) in maps.iter().enumerate() {
+            @let has_namesake = maps.iter().filter(|other| other.source == map.source).count() > 1;
+            @let name = if has_namesake { format!("{} ({} of {})", map.source, place + 1, maps.len()) } else { map.source.clone() };
+            (panel(map, &name, gallery)?)
+        }
     };
     Ok((total > 0).then_some(Section {
         id: "links",
@@ -42,14 +46,14 @@ pub fn section(report: &Report<'_>, gallery: &mut Gallery) -> Result<Option<Sect
     }))
 }
 
-fn panel(map: &LinkMap, gallery: &mut Gallery) -> Result<Markup> {
+fn panel(map: &LinkMap, name: &str, gallery: &mut Gallery) -> Result<Markup> {
     let mut classes = Grid::new([
         "class",
         "links",
         "median latency (µs)",
-        "worst",
+        "worst latency (µs)",
         "median bandwidth (MB/s)",
-        "worst",
+        "worst bandwidth (MB/s)",
     ]);
     for (
         class,
@@ -86,7 +90,7 @@ fn panel(map: &LinkMap, gallery: &mut Gallery) -> Result<Markup> {
         false => &[&[Measure::Latency, Measure::Bandwidth]],
     };
     Ok(html! { article.panel {
-        h4 { (map.source) }
+        h4 { (name) }
         @if !findings.is_empty() { ul.findings {
             @for finding in findings.iter().take(MOST_FINDINGS) { li { (finding) } }
             @if findings.len() > MOST_FINDINGS { li { "and " (findings.len() - MOST_FINDINGS) " more, in the record" } }
@@ -104,7 +108,11 @@ fn panel(map: &LinkMap, gallery: &mut Gallery) -> Result<Markup> {
             @if map.block_len > 1 { "A cell shows the worst link between two groups of " (map.block_len) " ranks. " }
             @if map.plan.sampled { "The map is a sample: white cells were not measured." }
         }
-        @for row in measures { div.figures { @for measure in *row { (gallery.hang(&matrix::draw(map, *measure), true)?) } } }
+        @for row in measures { div.figures { @for measure in *row { div {
+            (gallery.hang(&matrix::draw(map, name, *measure), true)?)
+            @let (heading, values) = matrix::list(map, *measure);
+            details.listing { summary { (heading) } (values.html()) }
+        } } } }
     } })
 }
 

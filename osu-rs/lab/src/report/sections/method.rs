@@ -96,9 +96,10 @@ pub fn section(report: &Report<'_>) -> Section {
         @if !commands.is_empty() { div.commands { (commands.html()) } }
         @if !skipped.is_empty() { (skipped.html()) }
         p.muted {
-            "One launch is one observation, and outliers are kept. A ratio is the candidate's median over the baseline's; its interval is a 95% percentile bootstrap ("
+            "One launch is one observation, and outliers are kept. A change comes from the ratio of the candidate's median to the baseline's, inverted where higher is better, so that “2× slower” is twice the time or half the rate. Its interval is a 95% percentile bootstrap ("
             (rules.resamples) " resamples, seed " (rules.seed) "). A size is the same if that interval lies within ±" (rules.tolerance())
-            "%. It is worse or better if the ratio lies outside that tolerance, the interval excludes 1, and a two-sided Mann-Whitney test has p < 0.05 after Holm's correction."
+            "%. It is worse or better if the ratio lies outside that tolerance, the interval excludes 1, and a two-sided Mann-Whitney test has p < 0.05 after Holm's correction. "
+            "In the figures, a band around a line is its 95% interval, and the grey band around 1× is the tolerance."
         }
     };
     Section {

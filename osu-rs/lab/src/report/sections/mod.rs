@@ -12,8 +12,8 @@ mod verdict;
 use anyhow::Result;
 use maud::Markup;
 
-use super::Report;
 use super::gallery::Gallery;
+use super::{Report, panel};
 use crate::link_map::LinkMap;
 use crate::soak::Soak;
 
@@ -32,11 +32,12 @@ pub fn headlines(report: &Report<'_>) -> Vec<String> {
 
 pub fn all(report: &Report<'_>) -> Result<Vec<Section>> {
     let gallery = &mut Gallery::new(report.figure_folder.clone())?;
+    let shelves = panel::shelves(report);
     let sections = [
-        Some(verdict::section(report)),
+        Some(verdict::section(report, &shelves)),
         links::section(report, gallery)?,
         soak::section(report, gallery)?,
-        figures::section(report, gallery)?,
+        figures::section(report, &shelves, gallery)?,
         causes::section(report),
         #[cfg(target_os = "linux")]
         syscalls::section(report)?,

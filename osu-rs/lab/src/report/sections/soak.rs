@@ -10,6 +10,7 @@ use super::Section;
 use crate::grid::Grid;
 use crate::report::Report;
 use crate::report::axis::Axis;
+use crate::report::caption::Caption;
 use crate::report::figure::{Drawing, HEIGHT, Mark, Shape};
 use crate::report::gallery::Gallery;
 use crate::soak::{Course, NOTABLE_DRIFT, Soak, change};
@@ -120,7 +121,7 @@ fn all_figures(soak: &Soak) -> Drawing {
 
 fn one_figure(soak: &Soak, course: &Course) -> Drawing {
     let (y, unit) = (
-        words::quantity_with_unit(course.metric),
+        words::measure_with_unit(course.metric),
         words::quantity(course.metric).1,
     );
     let timeline = Timeline {
@@ -210,12 +211,15 @@ impl Timeline<'_> {
         let heights = line.iter().chain(&lower).chain(&upper).map(|place| place.1);
         let y = Axis::values(heights.chain(self.pools_by_mean.then_some(0.0)), "");
         upper.extend(lower.into_iter().rev());
-        let style = if self.pools_by_mean { 4 } else { 1 };
+        let style = if self.pools_by_mean { 4 } else { 1 }.into();
         let shapes = [Shape::Band(upper), Shape::Line(line)]
             .into_iter()
             .chain(dots);
         Drawing {
-            title: self.title.to_owned(),
+            caption: Caption {
+                title: self.title.to_owned(),
+                detail: format!("{} from {}", soak.source, words::moment(start)),
+            },
             height: HEIGHT,
             x: (
                 Axis::values([0.0, length / seconds], ""),

@@ -1,48 +1,57 @@
-//! The answer, first: what is worse, by how much, and what to be careful of.
+//! The answer, first: what changed, by how much, and what to be careful of.
 
 use maud::{Markup, html};
 
 use super::Section;
-use crate::compare::{self, Comparison, Curve, Verdict};
+use crate::compare::{Curve, Family, Point, Summary, Verdict};
 use crate::explain::Explanation;
-use crate::report::{Report, View};
+use crate::report::panel::{Contrast, Panel, Reason, Shelf};
+use crate::report::{Report, finding};
 use crate::words;
 
 /// More notes than this are folded away.
 const OPEN_NOTES: usize = 4;
+/// Up to this many rows all show. Of more, only so many for each [`Reason`] do.
+const OPEN_ROWS: usize = 8;
 
-pub fn section(report: &Report<'_>) -> Section {
-    let judged = || {
-        report
-            .views
+type Row<'a> = (&'a Panel<'a>, &'a Contrast<'a>);
+
+pub fn section(report: &Report<'_>, shelves: &[Shelf<'_>]) -> Section {
+    let compared = Vec::from_iter(
+        shelves
             .iter()
-            .filter(|view| !view.comparisons.is_empty())
+            .filter(|shelf| !shelf.view.comparisons.is_empty()),
+    );
+    let is_lone = report.results.sides.len() == 1;
+    let comparisons = html! {
+        @for shelf in &compared { div.comparison {
+            @if is_lone || compared.len() > 1 { p.muted { (shelf.view.heading()) } }
+            (comparison(shelf))
+        } }
+        @if compared.iter().any(|shelf| !shelf.view.is_scaling()) { (key(report, &compared)) }
     };
-    let notes = report.notes();
+    let mut panels = compared.iter().flat_map(|shelf| &shelf.panels);
+    let has_news = panels.any(|panel| panel.prominence().reason != Reason::None);
+    let mut notes = report.notes();
+    let count = notes.len();
+    let folded = notes.split_off(count.min(OPEN_NOTES));
     let body = html! {
-        @if let [only] = &report.results.sides[..] {
-            (Explanation::of(only).html())
+        @if is_lone {
+            @let (answer, evidence) = Explanation::of(&report.results.sides[0]).html();
+            (answer)
+            @if has_news { (comparisons) (evidence) } @else { (evidence) (comparisons) }
         } @else {
             @for headline in super::headlines(report) { p.headline { (headline) } }
+            (comparisons)
         }
-        @for view in judged() {
-            p.headline { (headline(view)) }
-            (table(view))
-        }
-        @if judged().any(|view| !view.is_scaling()) {
-            p.key {
-                @for verdict in [Verdict::Worse, Verdict::Better, Verdict::Same, Verdict::Inconclusive, Verdict::Missing] {
-                    span { span.strip { i class=(verdict.name()) {} } " " (verdict.name()) }
-                }
-                span { "“Same” is within ±" (report.rules.tolerance()) "%. Overall is the geometric mean of the ratios." }
-            }
-        }
-        @if !notes.is_empty() {
-            details.notes open[notes.len() <= OPEN_NOTES] {
-                summary { (words::count(notes.len(), "note")) " on the data" }
-                ul { @for note in &notes { li { (note) } } }
-            }
-        }
+        @if count > 0 { div.notes {
+            strong { (words::count(count, "note")) " on the data" }
+            ul { @for note in &notes { li { (note) } } }
+            @if !folded.is_empty() { details {
+                summary { (folded.len()) " more" }
+                ul { @for note in &folded { li { (note) } } }
+            } }
+        } }
     };
     Section {
         id: "verdict",
@@ -51,144 +60,141 @@ pub fn section(report: &Report<'_>) -> Section {
     }
 }
 
-/// The largest factor among the sizes that have `verdict`.
-fn largest_factor(comparison: &Comparison<'_>, verdict: Verdict) -> f64 {
-    let tests = comparison
-        .curves
-        .iter()
-        .flat_map(Curve::tests)
-        .filter(|(point, _)| point.verdict == verdict);
-    tests
-        .map(|(_, test)| test.ratio.max(1.0 / test.ratio))
-        .fold(1.0, f64::max)
-}
-
-fn headline(view: &View<'_>) -> String {
-    let baseline = &view.sides[0].label;
-    if view.is_scaling() {
-        return format!("Scale factor from {baseline}");
-    }
-    let verdict = view
-        .comparisons
-        .iter()
-        .map(Comparison::verdict)
-        .min()
-        .unwrap_or(Verdict::Missing);
-    let mut concerned: Vec<_> = view
-        .comparisons
-        .iter()
-        .filter(|comparison| comparison.verdict() == verdict)
-        .collect();
-    concerned.sort_by(|a, b| largest_factor(b, verdict).total_cmp(&largest_factor(a, verdict)));
-    let Some((first, others)) = concerned.split_first() else {
-        return String::new();
-    };
-    let names = words::some_of(
-        concerned
-            .iter()
-            .map(|comparison| comparison.candidate.label.clone()),
-        3,
+fn key(report: &Report<'_>, shelves: &[&Shelf<'_>]) -> Markup {
+    let judged = shelves.iter().filter(|shelf| !shelf.view.is_scaling());
+    let curves = Vec::from_iter(
+        judged
+            .flat_map(|shelf| rows(shelf))
+            .map(|(_, contrast)| contrast.curve),
     );
-    let (is, has) = if others.is_empty() {
-        ("is", "has")
-    } else {
-        ("are", "have")
-    };
-    match verdict {
-        Verdict::Worse | Verdict::Better => {
-            let by = match largest_factor(first, verdict) {
-                factor @ ..1.5 => format!("{:.0}%", (factor - 1.0) * 100.0),
-                factor => format!("{factor:.1}×").replace("inf", "∞"),
-            };
-            let (name, verdict) = (&first.candidate.label, verdict.name());
-            let also = match others.len() {
-                0 => String::new(),
-                1 => format!("; {} is {verdict} too", others[0].candidate.label),
-                count => format!("; {count} more are {verdict} too"),
-            };
-            format!("{name} is up to {by} {verdict} than {baseline}{also}")
+    let tested = curves
+        .iter()
+        .filter(|curve| curve.tests().any(|(_, test)| !test.too_few))
+        .count();
+    html! { p.key {
+        @for verdict in [Verdict::Worse, Verdict::Better, Verdict::Same, Verdict::Inconclusive, Verdict::Missing] {
+            span { span.strip { i class=(verdict.name()) {} } " " (verdict.name()) }
         }
-        Verdict::Missing => {
-            format!("{names} {has} sizes or tables that cannot be compared with {baseline}")
-        }
-        Verdict::Same => format!("{names} {is} the same as {baseline}"),
-        Verdict::Inconclusive
-            if concerned
-                .iter()
-                .flat_map(|comparison| &comparison.curves)
-                .all(Curve::undecidable) =>
-        {
-            format!("Too few launches to tell {names} from {baseline}")
-        }
-        Verdict::Inconclusive => format!("No difference was shown between {names} and {baseline}"),
-    }
-}
-
-/// A ratio as overhead while it is near 1, and as a factor beyond that.
-fn change(ratio: f64, as_factor: bool) -> String {
-    if as_factor || !(0.5..2.0).contains(&ratio) {
-        format!("{ratio:.2}×").replace("inf", "∞")
-    } else {
-        format!("{:+.1}%", (ratio - 1.0) * 100.0)
-    }
-}
-
-fn table(view: &View<'_>) -> Markup {
-    let scaling = view.is_scaling();
-    html! { div.scroll { table.verdicts {
-        thead { tr {
-            th { (if scaling { "ranks" } else { "candidate" }) } th { "table" }
-            @if !scaling { th { "verdict" } th { "by size" } }
-            th.figure { (if scaling { "scale factor" } else { "overall" }) } th.figure { "smallest size" } th.figure { "largest size" }
-        } }
-        tbody { @for comparison in &view.comparisons { @for curve in &comparison.curves { tr {
-            th scope="row" { (comparison.candidate.label) }
-            td { (curve.title) small { (words::quantity(&curve.kind().metric).0) ", " (launches(curve)) } }
-            @if !scaling {
-                td { span class={ "badge " (curve.verdict().name()) } { (curve.verdict().name()) } }
-                td { (strip(curve)) small { (curve.tally()) } }
+        span {
+            "“Same” is within ±" (report.rules.tolerance()) "%. Overall is the geometric mean over the sizes."
+            @if tested > OPEN_ROWS && report.rules.correct_across == Family::Sizes {
+                " Each table has up to a 5% chance of a false alarm; " code { "--correct-across all" } " shares that among them."
             }
-            td.figure { strong { (curve.mean_ratio().map(|ratio| change(ratio, scaling)).unwrap_or_default()) } }
-            @for end in [curve.tests().next(), curve.tests().last()] {
-                td.figure { @if let Some((point, test)) = end {
-                    (change(test.ratio, scaling))
-                    small { (overhead(point.medians, &curve.kind().metric)) (words::at_size(point.size)) }
+            @if curves.iter().any(|curve| curve.undecidable()) {
+                " " code { "osu-lab check --baseline" } " can judge a single launch."
+            }
+        }
+    } }
+}
+
+fn rows<'a>(shelf: &'a Shelf<'a>) -> impl Iterator<Item = Row<'a>> {
+    (shelf.panels.iter()).flat_map(|panel| {
+        panel
+            .contrasts
+            .iter()
+            .map(move |contrast| (panel, contrast))
+    })
+}
+
+fn comparison(shelf: &Shelf<'_>) -> Markup {
+    let mut rows = Vec::from_iter(rows(shelf));
+    rows.sort_by_key(|(_, contrast)| contrast.prominence);
+    let (mut open, mut folded) = (Vec::new(), Vec::new());
+    for alike in rows.chunk_by(|a, b| a.1.prominence.reason == b.1.prominence.reason) {
+        let is_dull = alike[0].1.prominence.reason == Reason::None && rows.len() > OPEN_ROWS;
+        let (head, rest) = alike.split_at(if is_dull {
+            0
+        } else {
+            alike.len().min(OPEN_ROWS)
+        });
+        open.extend(head);
+        folded.extend(rest);
+    }
+    let changed = folded
+        .iter()
+        .filter(|row: &&Row<'_>| row.1.prominence.reason <= Reason::Better)
+        .count();
+    let view = shelf.view;
+    html! {
+        @if view.is_scaling() {
+            p.headline { "Scale factor from " (view.sides[0].label) }
+        } @else {
+            @let summary = Summary::of(&view.comparisons);
+            p.headline { (summary.headline()) }
+            @for sentence in [summary.tally(), summary.gaps()].iter().flatten() { p.tally { (sentence) } }
+        }
+        @if !open.is_empty() { (table(shelf, &open)) }
+        @if !folded.is_empty() { details.rest {
+            summary {
+                @if open.is_empty() { "All " (folded.len()) " tables" } @else { (words::count(folded.len(), "more table")) }
+                @if changed > 0 { ", of which " (changed) " changed too" }
+            }
+            (table(shelf, &folded))
+        } }
+    }
+}
+
+fn table(shelf: &Shelf<'_>, rows: &[Row<'_>]) -> Markup {
+    let is_judged = !shelf.view.is_scaling();
+    let names_candidates = shelf.view.comparisons.len() > 1 || !is_judged;
+    html! { table.verdicts {
+        thead { tr {
+            th { "table" }
+            @if is_judged { th { "verdict" } th { "largest change" } th { "by size" } }
+            th.figure { "overall" } th.figure { "smallest size" } th.figure { "largest size" }
+        } }
+        tbody { @for (panel, contrast) in rows { @let curve = contrast.curve; tr {
+            @let label = contrast.trace.map_or(contrast.candidate, |trace| &panel.traces[trace].label);
+            th scope="row" {
+                a href={ "#" (if panel.traces.len() > 2 && contrast.trace.is_some() { &contrast.id } else { &panel.id }) } {
+                    (panel.name) @if names_candidates || panel.traces.len() > 2 { ": " (label) }
+                }
+                small { (curve.kind().measure()) ", " (launches(curve)) }
+            }
+            @if is_judged {
+                td { (finding::badge(curve)) }
+                td.change {
+                    @for change in finding::changes(curve) { strong { (change) } }
+                    @for counter in finding::counters(curve) { small { (counter) } }
+                }
+                td.sizes { (strip(curve)) small { (curve.tally()) } }
+            }
+            td.figure data-title="overall" { @if let Some(ratio) = curve.mean_ratio() { (curve.change(curve.slowdown(ratio))) } }
+            @for (title, end) in [("smallest size", curve.tests().next()), ("largest size", curve.tests().last())] {
+                td.figure data-title=(title) { @if let Some((point, test)) = end {
+                    (curve.change(curve.slowdown(test.ratio)))
+                    small { (amounts(curve, point)) }
                 } }
             }
-        } } } }
-    } } }
+        } } }
+    } }
 }
 
 fn launches(curve: &Curve<'_>) -> String {
     let [baseline, candidate] = curve
         .sides
         .map(|side| side.map_or(0, |(_, series)| series.facts.launches));
-    let needed = if curve.undecidable() {
-        format!(" (needs {})", compare::launches_needed(curve.family))
-    } else {
-        String::new()
-    };
-    format!(
-        "{} against {baseline}{needed}",
-        words::count(candidate, "launch")
-    )
+    format!("{} against {baseline}", words::count(candidate, "launch"))
 }
 
-fn overhead(medians: [Option<f64>; 2], metric: &str) -> String {
-    let [baseline, candidate] = medians.map(Option::unwrap_or_default);
-    let sign = if candidate < baseline { "-" } else { "+" };
-    let amount = words::figure((candidate - baseline).abs());
-    let amount = if amount.contains('.') {
-        amount.trim_end_matches('0').trim_end_matches('.')
-    } else {
-        &amount
-    };
-    format!("{sign}{amount} {}", words::quantity(metric).1)
+/// Such as `20.27 → 75.44 µs at 4 B`.
+fn amounts(curve: &Curve<'_>, point: &Point) -> String {
+    let [baseline, candidate] = point.medians.map(Option::unwrap_or_default);
+    let (amount, at) = (
+        words::amount(candidate, &curve.kind().metric),
+        words::at_size(point.size),
+    );
+    // The line may break only before the size.
+    let whole = |text: String| text.replace(' ', "\u{a0}");
+    format!(
+        "{} {}",
+        whole(format!("{} → {amount}", words::figure(baseline))),
+        whole(at.trim().to_owned())
+    )
 }
 
 fn strip(curve: &Curve<'_>) -> Markup {
     html! { span.strip { @for point in &curve.points {
-        @let ratio = point.test.as_ref().map(|test| format!(", {}×", words::figure(test.ratio))).unwrap_or_default();
-        i class=(point.verdict.name()) title={ (words::row_size(point.size)) ": " (point.verdict.name()) (ratio) } {}
+        i class=(point.verdict.name()) title={ (words::row_size(point.size)) ": " (point.verdict.name()) } {}
     } } }
 }

@@ -1,0 +1,40 @@
+//! What a comparison of one table found, as the verdict and the table's own heading both show it.
+
+use maud::{Markup, html};
+
+use crate::compare::{Curve, Standing};
+use crate::words;
+
+pub fn badge(curve: &Curve<'_>) -> Markup {
+    let (class, text) = match curve.standing() {
+        Standing::Worse => ("worse", "worse"),
+        Standing::Better => ("better", "better"),
+        Standing::Missing => ("missing", "missing"),
+        Standing::TooFew => ("inconclusive", "too few launches"),
+        Standing::Undecided => ("inconclusive", "inconclusive"),
+        Standing::Same => ("same", "same"),
+    };
+    html! { span class={ "badge " (class) } { (text) } }
+}
+
+/// The largest change in each direction that the test has shown, or else the widest gap.
+pub fn changes(curve: &Curve<'_>) -> Vec<String> {
+    let shown = curve
+        .changes()
+        .map(|(point, slowdown)| curve.change(slowdown) + &words::at_size(point.size));
+    let mut changes = Vec::from_iter(shown);
+    if changes.is_empty() {
+        changes.extend(
+            curve
+                .gap()
+                .map(|gap| format!("unconfirmed: {}", curve.gap_text(&gap))),
+        );
+    }
+    changes
+}
+
+/// Such as `page faults in the timed loop at 1 MiB: 25600 against 0`.
+pub fn counters(curve: &Curve<'_>) -> impl Iterator<Item = String> {
+    let differences = curve.counter_gaps().into_iter().map(|gap| gap.difference());
+    differences.map(|own| format!("{}: {} against {}", own.what, own.candidate, own.baseline))
+}
