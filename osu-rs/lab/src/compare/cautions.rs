@@ -3,29 +3,38 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::change::PLAIN_GAP;
+use super::explain::MOST_VARIANTS;
 use super::judge::{Comparison, Curve, Point, Verdict, launches_needed};
 use super::pacing::Pacing;
 use crate::load::facts::LIBRARY;
 use crate::load::{Series, Side};
 use crate::{stats, words};
 
-/// A note that holds at more different sets of sizes than this is given once, without them.
-const MOST_VARIANTS: usize = 3;
 /// A plain gap in the mean comes from stalls if the gap in p50 is under this.
 const STALLED_GAP: f64 = 2.0;
 
 /// What holds for one table.
 struct Note {
-    text: String,
-    /// The words that follow it and say at which sizes.
-    place: String,
+    exact: String,
+    /// The same without the table's own sizes and figures.
+    general: String,
+}
+
+impl Note {
+    /// `place` follows the text, and says at which sizes it holds.
+    fn at(text: String, place: &str) -> Self {
+        Self {
+            exact: format!("{text}{place}"),
+            general: text + " at some sizes",
+        }
+    }
 }
 
 impl From<String> for Note {
     fn from(text: String) -> Self {
         Self {
-            text,
-            place: String::new(),
+            exact: text.clone(),
+            general: text,
         }
     }
 }
@@ -33,23 +42,22 @@ impl From<String> for Note {
 /// One line for all tables that have the same note, so that a suite does not repeat it.
 fn merged(notes: impl Iterator<Item = (String, Note)>) -> Vec<String> {
     let mut titles: BTreeMap<String, BTreeMap<String, Vec<String>>> = BTreeMap::new();
-    for (title, Note { text, place }) in notes {
+    for (title, Note { exact, general }) in notes {
         titles
-            .entry(text)
+            .entry(general)
             .or_default()
-            .entry(place)
+            .entry(exact)
             .or_default()
             .push(title);
     }
     let mut lines = Vec::new();
-    for (text, mut places) in titles {
-        if places.len() > MOST_VARIANTS {
-            let all = places.into_values().flatten().collect::<BTreeSet<_>>();
-            places = [(" at some sizes".to_owned(), Vec::from_iter(all))].into();
+    for (general, mut variants) in titles {
+        if variants.len() > MOST_VARIANTS {
+            let all = variants.into_values().flatten().collect::<BTreeSet<_>>();
+            variants = [(general, Vec::from_iter(all))].into();
         }
-        for (place, titles) in places {
-            lines.push(format!("{}: {text}{place}", words::some_of(titles, 3)));
-        }
+        let line = |(text, titles)| format!("{}: {text}", words::some_of(titles, 3));
+        lines.extend(variants.into_iter().map(line));
     }
     lines
 }
@@ -157,10 +165,10 @@ fn series_cautions(series: &Series) -> Vec<Note> {
         6,
     );
     if !sizes.is_empty() {
-        notes.push(Note {
-            text: format!("it has fewer than its {launches} launches"),
-            place: format!(" at {sizes}"),
-        });
+        notes.push(Note::at(
+            format!("it has fewer than its {launches} launches"),
+            &format!(" at {sizes}"),
+        ));
     }
     for name in [LIBRARY, "program", "nodes", "CPU quota"] {
         if series
@@ -209,18 +217,26 @@ impl Curve<'_> {
         let steady = |point: &Point| slowdown(point).filter(|_| !is_stall(point));
         let gap = self.place(|point| steady(point).is_some()).map(|place| {
             let factors = || self.points.iter().filter_map(steady);
-            let ends = [factors().fold(f64::MAX, f64::min), factors().fold(0.0, f64::max)];
+            let ends = [
+                factors().fold(f64::MAX, f64::min),
+                factors().fold(0.0, f64::max),
+            ];
             let times = match ends.map(|factor| format!("{factor:.0}")) {
                 [least, most] if least == most => least,
                 [least, most] => format!("{least} to {most}"),
             };
-            format!("{slow} is {times} times slower than {fast} in {name}{place}; this is untested, because the launches are too few").into()
+            let doubt = "this is untested, because the launches are too few";
+            Note {
+                exact: format!(
+                    "{slow} is {times} times slower than {fast} in {name}{place}; {doubt}"
+                ),
+                general: format!(
+                    "{slow} is at least {PLAIN_GAP} times slower than {fast} at some sizes; {doubt}"
+                ),
+            }
         });
         let stalls = self.place(|point| slowdown(point).is_some() && is_stall(point));
-        let stalls = stalls.map(|place| Note {
-            text: format!("stalls make the mean of {slow}, but not its p50, at least {PLAIN_GAP} times slower than that of {fast}"),
-            place,
-        });
+        let stalls = stalls.map(|place| Note::at(format!("stalls make the mean of {slow}, but not its p50, at least {PLAIN_GAP} times slower than that of {fast}"), &place));
         gap.into_iter().chain(stalls).collect()
     }
 
@@ -237,7 +253,7 @@ impl Curve<'_> {
             };
             let is_later = |series: &Series| series.position > Some(1) && is_omb(series);
             return (is_later(series[0]) != is_later(series[1])).then(|| {
-                "a second sweep in one process of C OMB has unequal iteration counts, since small messages keep the large ones' count; if this is one, -f shows them".to_owned().into()
+                "if this is a second sweep in one process, it has unequal iteration counts: C OMB then repeats small messages only as often as large ones (-f prints the counts)".to_owned().into()
             });
         }
         let unequal =
@@ -255,7 +271,7 @@ impl Curve<'_> {
                             false => format!("{low}–{high}"),
                         });
                 let text = format!("unequal iteration counts ({one} against {other})");
-                Some(Note { text, place })
+                Some(Note::at(text, &place))
             }
             [is_baseline, _] => {
                 let (paced, fixed) = (
@@ -275,8 +291,8 @@ impl Curve<'_> {
                 notes.push(format!("missing in {label}: it has no table of this kind").into());
             } else if !sizes.is_empty() {
                 notes.push(Note {
-                    text: format!("sizes missing in {label}"),
-                    place: format!(": {sizes}"),
+                    exact: format!("sizes missing in {label}: {sizes}"),
+                    general: format!("sizes missing in {label}"),
                 });
             }
         }
@@ -284,9 +300,11 @@ impl Curve<'_> {
         let is_coarse = |point: &Point| {
             (point.test.as_ref()).is_some_and(|test| test.rounding * 100.0 > tolerance.max(1.0))
         };
-        notes.extend(self.place(is_coarse).map(|place| Note {
-            text: "values printed with two decimals are coarser than the tolerance".to_owned(),
-            place,
+        notes.extend(self.place(is_coarse).map(|place| {
+            Note::at(
+                "values printed with two decimals are coarser than the tolerance".to_owned(),
+                &place,
+            )
         }));
         notes.extend(self.iteration_note(labels, pacings));
         if let [Some(baseline), Some(candidate)] = self.sides
@@ -338,7 +356,10 @@ impl Comparison<'_> {
             let notes = curve.cautions(self.labels(), &pacings, tolerance);
             notes.into_iter().map(|note| (curve.title.clone(), note))
         });
-        let notes = merged(of_curves.chain(self.too_few_notes())).into_iter();
+        let titles = || self.curves.iter().map(|curve| curve.title.as_str());
+        let names: BTreeMap<_, _> = titles().zip(words::short_titles(titles())).collect();
+        let named = |(title, note): (String, Note)| (names[title.as_str()].clone(), note);
+        let notes = merged(of_curves.chain(self.too_few_notes()).map(named)).into_iter();
         let mut notes =
             Vec::from_iter(notes.map(|note| format!("{}: {note}", self.candidate.label)));
         let lone = |side: usize| -> BTreeSet<_> {

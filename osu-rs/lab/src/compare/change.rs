@@ -19,10 +19,23 @@ pub struct Gap {
     pub slowdown: f64,
     /// The first and the last.
     pub sizes: [Option<u64>; 2],
+    is_long: bool,
+}
+
+impl Gap {
+    /// Sorts the wider first. Those at a size or two come last, since noise makes such gaps.
+    pub fn order(&self) -> (bool, i64) {
+        (!self.is_long, largest_first(self.slowdown))
+    }
+}
+
+/// A key that sorts slowdowns by falling [`magnitude`].
+pub fn largest_first(slowdown: f64) -> i64 {
+    (-1e6 * magnitude(slowdown)) as i64
 }
 
 /// How far a slowdown is from 1, in either direction.
-pub fn magnitude(slowdown: f64) -> f64 {
+pub(super) fn magnitude(slowdown: f64) -> f64 {
     slowdown.max(1.0 / slowdown)
 }
 
@@ -127,8 +140,14 @@ impl<'a> Curve<'a> {
             let is_long = run.len() >= GAP_SIZES.min(self.points.len());
             let sizes = [run[0].0, run[run.len() - 1].0];
             let weight = magnitude(slowdown).ln() * run.len() as f64;
-            (is_long || magnitude(slowdown) >= PLAIN_GAP)
-                .then_some((weight, Gap { slowdown, sizes }))
+            (is_long || magnitude(slowdown) >= PLAIN_GAP).then_some((
+                weight,
+                Gap {
+                    slowdown,
+                    sizes,
+                    is_long,
+                },
+            ))
         });
         gaps.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, gap)| gap)
     }

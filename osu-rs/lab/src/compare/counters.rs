@@ -27,9 +27,11 @@ impl CounterGap<'_> {
     }
 
     pub fn difference(&self) -> Difference {
-        let [baseline, candidate] = self.medians.map(words::number);
+        let [baseline, candidate] = self
+            .medians
+            .map(|median| words::number(median) + &words::at_size(self.size));
         Difference {
-            what: words::measure_with_unit(self.metric) + &words::at_size(self.size),
+            what: words::measure_with_unit(self.metric),
             baseline,
             candidate,
         }

@@ -7,6 +7,9 @@ use crate::grid::Grid;
 use crate::load::facts::Difference;
 use crate::words;
 
+/// What holds in more different forms than this, from table to table, is said once for all of them.
+pub(super) const MOST_VARIANTS: usize = 3;
+
 impl Curve<'_> {
     /// Such as `worse at 17, same at 2 of 19 sizes`.
     pub fn tally(&self) -> String {
@@ -100,39 +103,79 @@ impl Comparison<'_> {
         [&self.baseline.label, &self.candidate.label]
     }
 
-    /// What else differs, with the tables that it concerns if not all.
-    pub fn differences(&self) -> Vec<Difference> {
-        let mut subjects: BTreeMap<Difference, BTreeSet<String>> = BTreeMap::new();
+    /// Each difference, in order, and the tables that it concerns if not all.
+    fn scoped_differences(&self) -> Vec<(Difference, Option<Vec<String>>)> {
+        let mut subjects: BTreeMap<Difference, BTreeSet<&str>> = BTreeMap::new();
         let mut titles = BTreeSet::new();
         for curve in self
             .curves
             .iter()
             .filter(|curve| curve.sides.iter().all(Option::is_some))
         {
-            let title = &curve.title;
             for difference in curve.differences() {
-                subjects
-                    .entry(difference)
-                    .or_default()
-                    .insert(title.clone());
+                subjects.entry(difference).or_default().insert(&curve.title);
             }
-            titles.insert(title);
+            titles.insert(&curve.title);
         }
-        let scoped = subjects.into_iter().map(|(mut difference, concerned)| {
-            if concerned.len() < titles.len() {
-                difference.what += &format!(" ({})", words::some_of(concerned, 2));
-            }
-            difference
+        let scoped = subjects.into_iter().map(|(difference, concerned)| {
+            let is_general = concerned.len() == titles.len();
+            (
+                difference,
+                (!is_general).then(|| concerned.into_iter().map(str::to_owned).collect()),
+            )
         });
         scoped.collect()
     }
 
+    /// What else differs, with the tables that it concerns if not all.
+    pub fn differences(&self) -> Vec<Difference> {
+        let named = |(difference, titles): (Difference, Option<_>)| Difference {
+            what: scoped_name(&difference.what, titles),
+            ..difference
+        };
+        self.scoped_differences().into_iter().map(named).collect()
+    }
+
+    /// What has other values in table after table gets one row, so that it does not bury the rest.
     pub fn difference_grid(&self) -> Grid {
         let [baseline, candidate] = self.labels();
         let mut grid = Grid::new(["also differs", baseline, candidate]);
-        for difference in self.differences() {
-            grid.push([difference.what, difference.baseline, difference.candidate]);
+        for variants in self
+            .scoped_differences()
+            .chunk_by(|a, b| a.0.what == b.0.what)
+        {
+            if variants.len() > MOST_VARIANTS {
+                let titles: BTreeSet<_> = variants
+                    .iter()
+                    .flat_map(|(_, titles)| titles.iter().flatten())
+                    .collect();
+                let what = format!(
+                    "{} ({})",
+                    variants[0].0.what,
+                    words::count(titles.len(), "table")
+                );
+                grid.push([
+                    what,
+                    "varies by table".to_owned(),
+                    "varies by table".to_owned(),
+                ]);
+                continue;
+            }
+            for (difference, titles) in variants.iter().cloned() {
+                grid.push([
+                    scoped_name(&difference.what, titles),
+                    difference.baseline,
+                    difference.candidate,
+                ]);
+            }
         }
         grid
+    }
+}
+
+fn scoped_name(what: &str, titles: Option<Vec<String>>) -> String {
+    match titles {
+        Some(titles) => format!("{what} ({})", words::some_of(titles, 2)),
+        None => what.to_owned(),
     }
 }

@@ -22,7 +22,7 @@ use anyhow::{Result, bail};
 use clap::ValueEnum;
 
 pub use self::cautions::cautions;
-pub use self::change::magnitude;
+pub use self::change::largest_first;
 pub use self::judge::{Comparison, Curve, FEWEST_FOR_INTERVAL, Point, Verdict, compare};
 pub use self::options::{Family, Options, Rules};
 pub use self::pairing::{differences, pair};

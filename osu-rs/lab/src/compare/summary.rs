@@ -88,7 +88,14 @@ impl<'a> Summary<'a> {
         let verdict = verdict.name();
         let mut text = format!("up to {} {verdict}{than}", factor_text(factor, 1));
         let names = distinct(own.iter().filter_map(|entry| entry.name.as_deref()));
-        if !names.is_empty() {
+        let mut all = self
+            .entries
+            .iter()
+            .filter(|entry| entry.candidate == first.candidate);
+        let benchmark = |entry: &Entry<'a>| &entry.curve.kind().shape.benchmark;
+        let is_whole = all.clone().count() == own.len()
+            && all.all(|entry| benchmark(entry) == benchmark(first));
+        if !is_whole {
             text += &format!(" in {}", list(names));
         }
         match &distinct(others.iter().map(|entry| entry.candidate))[..] {
@@ -102,7 +109,7 @@ impl<'a> Summary<'a> {
     /// The changes by name. Without any, it claims sameness only if every size has shown that.
     pub fn headline(&self) -> String {
         let than = format!(" than {}", self.baseline());
-        match (
+        let changes = match (
             self.changed(Verdict::Worse, &than),
             self.changed(Verdict::Better, &than),
         ) {
@@ -120,7 +127,19 @@ impl<'a> Summary<'a> {
             (Some((candidate, change)), None) | (None, Some((candidate, change))) => {
                 format!("{candidate} is {change}")
             }
-            (None, None) => self.unchanged(),
+            (None, None) => return self.unchanged(),
+        };
+        let open = [Standing::Missing, Standing::TooFew, Standing::Undecided];
+        match open
+            .into_iter()
+            .flat_map(|standing| self.with(standing))
+            .count()
+        {
+            0 => changes,
+            open => format!(
+                "{changes}. Cannot tell for {open} of {} tables",
+                self.entries.len()
+            ),
         }
     }
 
@@ -203,23 +222,26 @@ impl<'a> Summary<'a> {
     pub fn gaps(&self) -> Option<String> {
         let open = (self.entries.iter()).filter(|entry| entry.curve.standing() > Standing::Better);
         let mut gaps = Vec::from_iter(open.filter_map(|entry| Some((entry, entry.curve.gap()?))));
-        gaps.sort_by(|a, b| magnitude(b.1.slowdown).total_cmp(&magnitude(a.1.slowdown)));
-        let named = gaps.iter().map(|(entry, gap)| {
-            let candidate =
-                (self.comparisons.len() > 1 || entry.name.is_none()).then_some(entry.candidate);
-            let name = Vec::from_iter(entry.name.as_deref().into_iter().chain(candidate));
-            format!(
-                "{} ({})",
-                name.join(" of "),
-                entry.curve.change(gap.slowdown)
-            )
+        gaps.sort_by_key(|(_, gap)| gap.order());
+        // Each direction names its own, so that gains do not crowd out losses.
+        let parts = [true, false].into_iter().filter_map(|is_worse| {
+            let alike = gaps
+                .iter()
+                .filter(|(_, gap)| (gap.slowdown > 1.0) == is_worse);
+            let named = alike.map(|(entry, gap)| {
+                let candidate =
+                    (self.comparisons.len() > 1 || entry.name.is_none()).then_some(entry.candidate);
+                let name = Vec::from_iter(entry.name.as_deref().into_iter().chain(candidate));
+                format!(
+                    "{} ({})",
+                    name.join(" of "),
+                    entry.curve.change(gap.slowdown)
+                )
+            });
+            Some(words::some_of(named, NAMED)).filter(|part| !part.is_empty())
         });
-        (!gaps.is_empty()).then(|| {
-            format!(
-                "Far apart, but not confirmed by a test: {}.",
-                words::some_of(named, NAMED)
-            )
-        })
+        let parts = Vec::from_iter(parts).join("; ");
+        (!parts.is_empty()).then(|| format!("Far apart, but not confirmed by a test: {parts}."))
     }
 }
 

@@ -219,6 +219,7 @@ impl<'a> Collector<'a> {
 
         self.side.pair_maps = self.pairs.finish();
         let notes = &mut self.side.notes;
+        let mut repeated: BTreeMap<_, BTreeSet<String>> = BTreeMap::new();
         for map in &self.side.pair_maps {
             notes.push(format!("pools runs on different hosts. {}", map.headline()));
         }
@@ -232,9 +233,15 @@ impl<'a> Collector<'a> {
                     "each counts as a launch (--tables apart keeps them apart, --table N picks one)"
                 }
             };
+            repeated
+                .entry((repeats.most, treatment))
+                .or_default()
+                .insert(shape.benchmark.clone());
+        }
+        for ((most, treatment), names) in repeated {
+            let names = words::some_of(names, 3);
             notes.push(format!(
-                "files hold several tables of {}, up to {}; {treatment}",
-                shape.benchmark, repeats.most
+                "files hold several tables of {names}, up to {most}; {treatment}"
             ));
         }
         let names = BTreeSet::from_iter(self.repeats.keys().map(|shape| &shape.benchmark));

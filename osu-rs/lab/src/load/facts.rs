@@ -175,9 +175,12 @@ impl Facts {
                 && values[0] != values[1]
                 && (is_absent || values.iter().all(Option::is_some))
             {
+                // A variable can be set to `none`.
+                let is_taken = values.iter().flatten().any(|value| value == "none");
+                let absent = if is_taken { "not set" } else { "none" };
                 differ(
                     name.clone(),
-                    values.map(|value| value.unwrap_or_else(|| "none".to_owned())),
+                    values.map(|value| value.unwrap_or_else(|| absent.to_owned())),
                 );
             }
         }

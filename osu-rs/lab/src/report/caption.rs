@@ -3,8 +3,8 @@
 use crate::words;
 
 /// Letters in a line of a caption. Only the viewer knows the font, so this is for a wide one.
-const TITLE_WIDTH: usize = 56;
-const DETAIL_WIDTH: usize = 76;
+const TITLE_WIDTH: usize = 64;
+const DETAIL_WIDTH: usize = 86;
 const MOST_LINES: usize = 3;
 const LINE_HEIGHT: u32 = 36;
 const MARGIN: u32 = 14;
@@ -94,7 +94,7 @@ mod tests {
     #[test]
     fn a_long_caption_wraps_and_keeps_its_end() {
         let caption = Caption {
-            title: format!("{}monday.jsonl", "folder/".repeat(40)),
+            title: format!("{}monday.jsonl", "folder/".repeat(50)),
             detail: "mean latency; one launch".to_owned(),
         };
         let lines = caption.lines();

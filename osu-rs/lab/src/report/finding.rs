@@ -35,6 +35,12 @@ pub fn changes(curve: &Curve<'_>) -> Vec<String> {
 
 /// Such as `page faults in the timed loop at 1 MiB: 25600 against 0`.
 pub fn counters(curve: &Curve<'_>) -> impl Iterator<Item = String> {
-    let differences = curve.counter_gaps().into_iter().map(|gap| gap.difference());
-    differences.map(|own| format!("{}: {} against {}", own.what, own.candidate, own.baseline))
+    curve.counter_gaps().into_iter().map(|gap| {
+        let [baseline, candidate] = gap.medians.map(words::number);
+        let (name, at) = (
+            words::measure_with_unit(gap.metric),
+            words::at_size(gap.size),
+        );
+        format!("{name}{at}: {candidate} against {baseline}")
+    })
 }

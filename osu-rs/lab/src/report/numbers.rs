@@ -8,6 +8,7 @@ use osu_model::metric;
 
 use super::panel::{Panel, Trace};
 use crate::compare::{Curve, Point};
+use crate::grid::Grid;
 use crate::load::Cell;
 use crate::load::companions::{FIGURES, notable_gap};
 use crate::{stats, words};
@@ -136,7 +137,8 @@ impl<'a> Sheet<'a> {
         };
         html! {
             p.muted {
-                "From " (self.panel.pooling().replacen("median", "the median", 1)) "."
+                @let pooling = self.panel.pooling();
+                (if pooling.starts_with("median") { "Each number is the " } else { "The numbers come from " }) (pooling) "."
                 @if self.companions().contains(&metric::P50) {
                     " p50 is the median time of " (iteration) ", and p99 its 99th percentile, which needs 100 iterations to mean much."
                 }
@@ -197,6 +199,9 @@ impl Panel<'_> {
         let mut shown = sheet.companions();
         shown.retain(|name| !counters.contains(name));
         let folded = shown.split_off(shown.len().min(COLUMNS / 2));
+        let mut differences = Grid::new(["also differs", &self.traces[0].label, &candidate.label]);
+        (curve.differences().into_iter())
+            .for_each(|own| differences.push([own.what, own.baseline, own.candidate]));
         html! {
             div.sheets {
                 (sheet.table(&values))
@@ -205,6 +210,7 @@ impl Panel<'_> {
                 @if is_judged && curve.tests().any(|(_, test)| test.interval.is_some()) { (sheet.table(&tests(curve))) }
             }
             (sheet.footer(&folded))
+            @if is_judged && !differences.is_empty() { details { summary { "What else differs" } (differences.html()) } }
         }
     }
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::names::Names;
 use super::{Report, View};
-use crate::compare::{Curve, Standing, magnitude};
+use crate::compare::{Curve, Standing, largest_first};
 use crate::load::{Kind, Series};
 use crate::words;
 
@@ -47,8 +47,9 @@ pub struct Shelf<'a> {
 pub enum Reason {
     Worse,
     Better,
-    /// No test confirms it.
-    Gap,
+    /// No test confirms these two.
+    LooksWorse,
+    LooksBetter,
     Missing,
     Counters,
     None,
@@ -58,27 +59,30 @@ pub enum Reason {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Prominence {
     pub reason: Reason,
-    /// Minus the change, in thousandths.
-    order: i64,
+    order: (bool, i64),
 }
 
 impl Prominence {
     const NONE: Self = Self {
         reason: Reason::None,
-        order: 0,
+        order: (false, 0),
     };
 
     fn of(curve: &Curve<'_>) -> Self {
-        let shown = curve.changes().next().map(|(_, slowdown)| slowdown);
-        let (reason, slowdown) = match (curve.standing(), curve.gap()) {
-            (Standing::Worse, _) => (Reason::Worse, shown),
-            (Standing::Better, _) => (Reason::Better, shown),
-            (_, Some(gap)) => (Reason::Gap, Some(gap.slowdown)),
-            (Standing::Missing, _) => (Reason::Missing, None),
-            _ if !curve.counter_gaps().is_empty() => (Reason::Counters, None),
+        let largest = curve.changes().next();
+        let order = (
+            false,
+            largest.map_or(0, |(_, slowdown)| largest_first(slowdown)),
+        );
+        let (reason, order) = match (curve.standing(), curve.gap()) {
+            (Standing::Worse, _) => (Reason::Worse, order),
+            (Standing::Better, _) => (Reason::Better, order),
+            (_, Some(gap)) if gap.slowdown > 1.0 => (Reason::LooksWorse, gap.order()),
+            (_, Some(gap)) => (Reason::LooksBetter, gap.order()),
+            (Standing::Missing, _) => (Reason::Missing, order),
+            _ if !curve.counter_gaps().is_empty() => (Reason::Counters, order),
             _ => return Self::NONE,
         };
-        let order = (-1000.0 * slowdown.map_or(1.0, magnitude)) as i64;
         Self { reason, order }
     }
 }

@@ -43,9 +43,9 @@ fn two_suites_open_with_what_changed_and_lead_to_any_percentile() {
 
     browser.follow("Benchmarks");
     browser.follow("bench47");
-    assert_eq!(
-        browser.run("onScreen('.panel > summary strong')[0]"),
-        "bench47 · MPI_CHAR · 2 ranks"
+    assert_has(
+        &browser.text("onScreen('.panel[open] > summary').join()"),
+        "bench47 · MPI_CHAR",
     );
     let rows = browser.text("onScreen('.sheets tr').join('\\n')");
     assert_has(
@@ -83,7 +83,10 @@ fn with_one_launch_each_the_page_says_that_it_cannot_tell() {
             &screen,
             "Cannot tell whether new differs from old: too few launches in all 61 tables",
         );
-        assert_has(&screen, "bench38 (3.00× slower), bench60 (2.50× faster)");
+        assert_has(
+            &screen,
+            "bench38 (3.00× slower), bench53 (1.80× slower); bench60",
+        );
     }
     assert_eq!(
         browser.run("onScreen('.change')[0]"),

@@ -82,7 +82,7 @@ fn with_one_launch_it_cannot_tell_and_names_the_gaps() {
     two_suites(1, 3).lab("compare old new").exits(0).says(
         "Cannot tell whether new differs from old: too few launches in all 61 tables.\n  \
          Of 61 tables: 61 with too few launches to tell (that takes 5 a side).\n  \
-         Far apart, but not confirmed by a test: bench38 (3.00× slower), bench60 (2.50× faster), bench53 (1.80× slower).\n",
+         Far apart, but not confirmed by a test: bench38 (3.00× slower), bench53 (1.80× slower); bench60 (2.50× faster).\n",
     );
 }
 
@@ -171,9 +171,42 @@ fn a_counter_differs_only_by_more_than_the_iterations_do() {
         .lab("compare --format json base faulting longer")
         .exits(0);
     let document: Value = serde_json::from_str(&compared.stdout).unwrap();
-    let faults = json!([{"what": "page faults in the timed loop at 8 B", "baseline": "256", "candidate": "25600"}]);
+    let faults = json!([{"what": "page faults in the timed loop", "baseline": "256 at 8 B", "candidate": "25600 at 8 B"}]);
     assert_eq!(
         [0, 1].map(|side| &document["comparisons"][side]["differences"]),
         [&faults, &json!([])]
     );
+}
+
+#[test]
+fn what_differs_from_table_to_table_is_said_once() {
+    let scratch = two_suites(1, 3);
+    let mut lines = suite(1, 3, |table| 6.0 + table as f64);
+    lines[0]["environment"] = json!({"SINGLE_COPY": "none"});
+    for (faults, line) in (1000..).zip(lines.iter_mut().filter(|line| line["type"] == "row")) {
+        line["metrics"]["page_faults_warmup"] = json!(faults);
+    }
+    scratch.write("slow", json_lines(&lines));
+    let mut lines = suite(0, 3, |_| 1.0);
+    for line in lines.iter_mut().filter(|line| line["type"] == "row") {
+        line["metrics"]["page_faults_warmup"] = json!(0);
+    }
+    scratch.write("fast", json_lines(&lines));
+    assert_eq!(notes(&scratch, "fast slow").len(), 2);
+    (scratch.lab("compare --format markdown fast slow"))
+        .says("bandwidth, bench1, bench10 and 58 more: slow is at least 5 times slower than fast at some sizes")
+        .says("| page faults in the warm-up (61 tables) | varies by table |")
+        .says("| not set         | none ");
+}
+
+#[test]
+fn a_gain_does_not_hide_that_most_tables_could_not_be_told() {
+    let scratch = Scratch::new();
+    for (side, time) in [("old", 10.0), ("new", 4.0)] {
+        scratch.launches(side, 4, |factor| {
+            json_lines(&suite(0, 2, |_| factor + time / 50.0)) + &json_lines(&record(time * factor))
+        });
+    }
+    (scratch.lab("compare --resamples 1000 old new"))
+        .says("new is up to 2.5× better than old in allreduce. Cannot tell for 61 of 62 tables.");
 }

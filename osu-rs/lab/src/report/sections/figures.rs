@@ -78,7 +78,8 @@ fn index(shelf: &Shelf<'_>) -> Markup {
         @match panel.prominence().reason {
             Reason::Worse => { " " span.badge.worse { "worse" } }
             Reason::Better => { " " span.badge.better { "better" } }
-            Reason::Gap => { " " span.badge { "far apart" } }
+            Reason::LooksWorse => { " " span.badge { "looks worse" } }
+            Reason::LooksBetter => { " " span.badge { "looks better" } }
             Reason::Missing => { " " span.badge.missing { "missing" } }
             Reason::Counters | Reason::None => {}
         }
@@ -137,7 +138,7 @@ impl Painter<'_> {
         panels.sort_by_key(|panel| panel.prominence());
         Ok(
             html! { @for (place, panel) in panels.into_iter().enumerate() {
-                @let is_open = !self.has_index || (place < OPEN_PANELS && panel.prominence().reason <= Reason::Gap);
+                @let is_open = !self.has_index || (place < OPEN_PANELS && panel.prominence().reason <= Reason::LooksBetter);
                 details.panel open[is_open] {
                     (summary(panel, shelf.view))
                     // A link to what a closed `details` holds opens it, even without scripts.

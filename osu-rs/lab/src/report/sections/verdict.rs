@@ -11,8 +11,10 @@ use crate::words;
 
 /// More notes than this are folded away.
 const OPEN_NOTES: usize = 4;
-/// Up to this many rows all show. Of more, only so many for each [`Reason`] do.
+/// Up to this many rows all show. Of more, so many of the worse do, and of the better.
 const OPEN_ROWS: usize = 8;
+/// And this many for each other [`Reason`].
+const OPEN_HINTS: usize = 3;
 
 type Row<'a> = (&'a Panel<'a>, &'a Contrast<'a>);
 
@@ -101,12 +103,13 @@ fn comparison(shelf: &Shelf<'_>) -> Markup {
     rows.sort_by_key(|(_, contrast)| contrast.prominence);
     let (mut open, mut folded) = (Vec::new(), Vec::new());
     for alike in rows.chunk_by(|a, b| a.1.prominence.reason == b.1.prominence.reason) {
-        let is_dull = alike[0].1.prominence.reason == Reason::None && rows.len() > OPEN_ROWS;
-        let (head, rest) = alike.split_at(if is_dull {
-            0
-        } else {
-            alike.len().min(OPEN_ROWS)
-        });
+        let room = match alike[0].1.prominence.reason {
+            _ if rows.len() <= OPEN_ROWS => OPEN_ROWS,
+            Reason::Worse | Reason::Better => OPEN_ROWS,
+            Reason::None => 0,
+            _ => OPEN_HINTS,
+        };
+        let (head, rest) = alike.split_at(alike.len().min(room));
         open.extend(head);
         folded.extend(rest);
     }
