@@ -10,6 +10,8 @@ mod nccl;
 mod numbers;
 mod omb;
 mod overwriting;
+#[cfg(test)]
+mod peer_tests;
 mod prefix;
 mod records;
 mod rounds;

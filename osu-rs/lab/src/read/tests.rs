@@ -14,7 +14,7 @@ use crate::data::Log;
 
 type Rows = Vec<(Option<u64>, Vec<f64>)>;
 
-fn read(bytes: &[u8]) -> anyhow::Result<Vec<Log>> {
+pub(super) fn read(bytes: &[u8]) -> anyhow::Result<Vec<Log>> {
     read_lines(&mut Lines::new(bytes)?, "test")
 }
 
@@ -73,7 +73,7 @@ fn table() -> impl Strategy<Value = (Vec<String>, Rows)> {
 }
 
 /// Ways in which a launcher, a logger, a mail or a web page changes line number `n`.
-const DECORATIONS: [fn(&str, usize) -> String; 16] = [
+pub(super) const DECORATIONS: [fn(&str, usize) -> String; 16] = [
     |line, _| line.to_owned(),
     |line, _| format!("0: {line}"),
     |line, _| format!("[0] {line}[0] "),
@@ -117,7 +117,7 @@ const NOISE: [&str; 9] = [
     "1000 2.50",
 ];
 
-fn encode(text: &str, encoding: usize) -> Vec<u8> {
+pub(super) fn encode(text: &str, encoding: usize) -> Vec<u8> {
     let utf16 = |text: &str, unit: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(unit).collect();
     match encoding {
         0 => text.into(),

@@ -167,3 +167,55 @@ fn the_published_study_gives_the_values_of_scipy() {
         }
     }
 }
+
+#[test]
+fn peer_logs_give_their_stated_rows_and_values_also_through_csv() {
+    let folder = need!(shared("peer-logs"));
+    let entries = index(&folder, "SOURCES.tsv");
+    assert!(entries.len() > 20);
+    for entry in entries {
+        let (name, tool, check) = (&entry[0], &entry[5], &entry[8]);
+        let all = tables(&folder.join(name));
+        let died = all.iter().any(|table| table["failure"].is_string());
+        assert_eq!(died, entry[4].contains("FAILED"), "{name}");
+        let first_passes = all.iter().filter(|table| table["pass"] != "in-place");
+        let first_passes = Vec::from_iter(first_passes.cloned());
+        assert_eq!(rows(&first_passes).len().to_string(), entry[7], "{name}");
+        if entry[7] == "0" {
+            continue;
+        }
+
+        let [size, column, printed] = Vec::from_iter(check.split(", "))[..] else {
+            panic!("{check}");
+        };
+        let printed: f64 = printed.parse().unwrap();
+        let (metric, value) = match column {
+            _ if column.contains("busbw") => ("bus_bandwidth_mb_s", (printed * 1000.0).round()),
+            _ if column.contains("error") => ("validation_passed", 0.0),
+            "Mbytes/sec" => ("bandwidth_mb_s", printed),
+            _ => ("latency_us", printed),
+        };
+        let is_it = |row: &&Value| row["size"].as_u64() == size.parse().ok();
+        let mut found = rows(&first_passes).into_iter().filter(is_it);
+        let row = if size == "no size" {
+            found.next_back()
+        } else {
+            found.next()
+        };
+        assert_eq!(row.unwrap()["metrics"][metric], value, "{name}");
+        let is_unnamed = all[0]["benchmark"] == "nccl_unknown";
+        let names_none = !fs::read_to_string(folder.join(name))
+            .unwrap()
+            .contains("_perf");
+        assert_eq!(is_unnamed, tool == "nccl-tests" && names_none, "{name}");
+
+        let scratch = Scratch::new();
+        let csv = scratch.lab(&format!("parse {}", quoted(&folder.join(name))));
+        scratch.write("again.csv", &csv.stdout);
+        assert_eq!(
+            rows(&tables(&scratch.path("again.csv"))),
+            rows(&all),
+            "{name}"
+        );
+    }
+}

@@ -223,3 +223,23 @@ pub fn own(path: &str) -> String {
 pub fn quoted(path: &Path) -> String {
     shell_words::quote(path.to_str().unwrap()).into_owned()
 }
+
+/// The tables that `parse` finds in `log`, as JSON, and how `--strict` ends.
+pub fn parsed(log: &str) -> (Vec<Value>, Outcome) {
+    let outcome = Scratch::new().lab_with_input("parse --strict --format jsonl", log);
+    let tables = outcome.stdout.lines().map(serde_json::from_str);
+    (tables.collect::<Result<_, _>>().unwrap(), outcome)
+}
+
+/// These fields of each table, joined by spaces. A field such as `rows/0/size` is a path.
+pub fn fields(tables: &[Value], names: &str) -> Vec<String> {
+    let of_table = |table: &Value| {
+        let field = |name| match table.pointer(&format!("/{name}")) {
+            Some(Value::String(text)) => text.clone(),
+            None | Some(Value::Null) => "-".to_owned(),
+            Some(other) => other.to_string(),
+        };
+        Vec::from_iter(names.split(' ').map(field)).join(" ")
+    };
+    tables.iter().map(of_table).collect()
+}

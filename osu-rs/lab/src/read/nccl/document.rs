@@ -8,7 +8,8 @@ use serde::de::{DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
-use super::run::{self, Check, Device, IN_PLACE, Key, OUT_OF_PLACE, Options, Reading, Run};
+use super::options::Options;
+use super::run::{self, Check, Device, IN_PLACE, Key, OUT_OF_PLACE, Reading, Run};
 use crate::data::observed;
 
 #[derive(Default, Deserialize)]
@@ -178,6 +179,10 @@ fn take_environment(run: &mut Run, environment: &[String]) {
 }
 
 fn take_config(run: &mut Run, config: Config) {
+    // Unlike the heading of the text, the configuration leaves this one out.
+    let arguments = run.command.iter().flat_map(|command| command.split(' '));
+    let mut misalignment = arguments.skip_while(|word| !matches!(*word, "-u" | "--unalign"));
+    let misalignment = misalignment.nth(1).and_then(|count| count.parse().ok());
     run.options = Some(Options {
         // The JSON does not say where too little memory has lowered the largest size.
         minimum: None,
@@ -186,7 +191,7 @@ fn take_config(run: &mut Run, config: Config) {
         iterations: config.iterations,
         aggregated: config.aggregated_iterations,
         graph_launches: config.graph,
-        misalignment: 0,
+        misalignment: misalignment.unwrap_or(0),
         is_blocking: is(&config.blocking_collectives, true),
     });
     run.devices

@@ -3,9 +3,11 @@
 mod columns;
 mod document;
 mod json;
+mod options;
 mod rccl_list;
 mod run;
 mod signs;
+mod tables;
 mod text;
 mod transport;
 

@@ -1,7 +1,8 @@
 //! The lines of nccl-tests that are no rows, and the command that a log echoes before them.
 
 use super::columns::Header;
-use super::run::{Device, IN_PLACE, OUT_OF_PLACE, Options, Step, collective_of};
+use super::options::{Options, Step};
+use super::run::{Device, IN_PLACE, OUT_OF_PLACE, collective_of};
 use crate::words;
 
 /// A comment that nccl-tests prints.

@@ -175,9 +175,15 @@ impl Transport {
     fn sign_of_sockets(&self) -> Option<String> {
         let is_chosen = |name: &str| self.networks.iter().any(|network| network.contains(name));
         let is_tcp = |name: &&String| name.starts_with("tcp") || *name == "sockets";
+        // Some old versions do not name their choice.
+        let has_no_other = self.networks.is_empty()
+            && self.ports.is_empty()
+            && self.providers.is_empty()
+            && !self.interfaces.is_empty()
+            && (self.are_ports_off || !self.hosts_without_port.is_empty());
         if self.channels.contains(SOCKET_CHANNEL) {
             Some(format!("its channels go via {SOCKET_CHANNEL}"))
-        } else if is_chosen("Socket") && self.net_channels().next().is_none() {
+        } else if (is_chosen("Socket") || has_no_other) && self.net_channels().next().is_none() {
             Some(format!("it chose {SOCKET_CHANNEL} as its network"))
         } else {
             let provider = self
