@@ -1,4 +1,4 @@
-"""The body of lab-speed: lab-speed.py OSU_LAB LOGS."""
+"""The body of lab-speed: lab-speed.py OSU_LAB LOGS|readers."""
 
 import csv
 import math
@@ -14,6 +14,8 @@ from typing import NamedTuple
 ROUNDS = 3
 # A fifth of either tool's default. That favours SciPy, whose time goes mostly into resampling.
 RESAMPLES = "2000"
+READ_BYTES = 20_000_000
+READ_ROUNDS = 7
 SIZES = [4 << shift for shift in range(19)]
 
 
@@ -63,7 +65,44 @@ def check_agreement(ours: Run, theirs: Run) -> None:
                 sys.exit(f"{column} at size {our['size']}: osu-lab {our[column]}, SciPy {their[column]}")
 
 
+def samples() -> dict[str, str]:
+    """What each tool prints in one launch."""
+    fixtures = Path(__file__).parents[2] / "osu-rs/lab/tests/lab/fixtures"
+    omb = "\n# OSU MPI Allreduce Latency Test v5.8\n# Size       Avg Latency(us)\n"
+    nccl = (fixtures / "nccl/run.txt").read_text().replace("gpu02", "gpu01")
+    heading, rest = nccl.split("        1024           256", 1)
+    heading = heading.replace("minBytes 1024", "minBytes 4").replace("maxBytes 4194304", f"maxBytes {SIZES[-1]}")
+    cells = rest.splitlines()[0]
+    rows = "".join(f"{size:12}  {size // 4:12}{cells}\n" for size in SIZES)
+    channel = "gpu01:25:66 [0] NCCL INFO Channel 00/0 : 0[0] -> 1[1] via P2P/CUMEM\n"
+    heading, ending = heading.replace("16(factor)", "2(factor)"), rest[rest.index("# Out") :]
+    return {
+        "OMB": omb + "".join(f"{size:<10}{20 + size / 1600:18.2f}\n" for size in SIZES),
+        "nccl-tests": heading + rows + ending,
+        "nccl-tests, NCCL INFO": heading + channel * 200 + rows + ending,
+        "nccl-tests, JSON": (fixtures / "nccl/run.json").read_text().replace("gpu02", "gpu01") + "\n",
+        "IMB": (fixtures / "imb/counts.txt").read_text(),
+    }
+
+
+def measure_readers(lab: str) -> None:
+    """`check` reads every row, and does little else. Each file repeats one launch."""
+    with tempfile.TemporaryDirectory() as scratch:
+        files = {name: Path(scratch, str(number)) for number, name in enumerate(samples())}
+        for name, sample in samples().items():
+            files[name].write_text(sample * (READ_BYTES // len(sample)))
+        rounds = [
+            [file.stat().st_size / 1e6 / run([lab, "check", str(file)]).seconds for file in files.values()]
+            for _ in range(READ_ROUNDS)
+        ]
+    for column, name in enumerate(files):
+        speed, share = median(one[column] for one in rounds), median(one[column] / one[0] for one in rounds)
+        print(f"{name:24} {speed:8.1f} MB/s {share:6.2f}x OMB")
+
+
 def main() -> None:
+    if sys.argv[2] == "readers":
+        return measure_readers(sys.argv[1])
     lab, count = [sys.argv[1], "compare", "--format", "csv", "--resamples", RESAMPLES], int(sys.argv[2])
     script = [sys.executable, str(Path(__file__).with_name("lab-scipy.py")), RESAMPLES]
     with tempfile.TemporaryDirectory() as scratch:

@@ -103,6 +103,7 @@ fn imb() -> impl Strategy<Value = Sample> {
             "#    Intel(R) MPI Benchmarks 2021.11, MPI-1 part",
             "# IMB-MPI1 -iter 1000",
             "# Minimum message length in bytes:   0",
+            "# MPI_Datatype                   :   MPI_BYTE ",
             &format!(
                 "# Maximum message length in bytes:   {}",
                 1 << (times.len() - 2)
@@ -246,8 +247,6 @@ proptest! {
             3 => row.replacen(".", "nan", 1),
             _ => row[..inside].to_owned(),
         };
-        // IMB's heading does not say which size follows 0.
-        prop_assume!(harm > 0 || !row.trim_start().starts_with("1 "));
         let tables = tables(sample.text());
         prop_assert!(is_true(&tables, &sample), "{}", sample.text());
         prop_assert!(!failures(&tables).is_empty(), "{}", sample.text());

@@ -88,9 +88,13 @@ impl Readers {
     }
 
     pub fn line(&mut self, line: Line<'_>) {
+        // Most lines are rows, and those can begin no run.
+        let is_figures = |byte: u8| byte.is_ascii_digit() || matches!(byte, b' ' | b'.');
+        let may_be_peers = self.has_peer_run() || !line.text.bytes().all(is_figures);
         let is_taken = line.text.is_empty()
-            || PEERS.into_iter().any(|peer| self.offer(peer, line))
-            || self.peer_failure(line);
+            || may_be_peers
+                && (PEERS.into_iter().any(|peer| self.offer(peer, line))
+                    || self.peer_failure(line));
         if !is_taken {
             self.offer(OMB, line);
         }

@@ -85,6 +85,10 @@ impl Header {
         (has_figure && !before.contains("write(")).then_some((before, header))
     }
 
+    pub fn checks_data(&self) -> bool {
+        self.columns.contains(&Column::Defects)
+    }
+
     /// A row and its group. `ended` says whether the line has its line end.
     pub fn row(&self, text: &str, ended: bool) -> Option<(u32, Row)> {
         let mut cells = text.split_ascii_whitespace();

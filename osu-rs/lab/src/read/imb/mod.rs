@@ -4,6 +4,7 @@ mod columns;
 mod megabyte;
 mod run;
 mod signs;
+mod tables;
 
 use std::collections::BTreeSet;
 
