@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, HashSet};
 use std::rc::Rc;
 
-use osu_model::peer::Tool;
+use osu_model::peer::{self, Tool};
 use osu_model::record::{Bottleneck, Run, Skipped, Slow, Warning};
 use osu_model::{catalog, metric};
 use serde::Serialize;
@@ -15,6 +15,9 @@ use crate::words;
 
 /// What messages say of a file from which nothing was read.
 pub const NO_RESULTS: &str = "no OSU, nccl-tests or IMB results";
+
+/// The setting in which an unnamed table of nccl-tests has what its columns show of the collective.
+pub const COLUMNS: &str = "columns";
 
 /// The names in [`Table::observed`] of what the logs of nccl-tests, rccl-tests and IMB tell.
 pub mod observed {
@@ -67,6 +70,16 @@ impl Log {
 
     pub fn has_rows(&self) -> bool {
         self.tables.iter().any(|table| !table.rows.is_empty())
+    }
+
+    /// Says so if it holds a table of another tool that does not name its benchmark.
+    pub fn remark_on_unnamed(&self) -> Option<String> {
+        let with_rows = self.tables.iter().filter(|table| !table.rows.is_empty());
+        let mut names = with_rows.map(|table| &table.shape.benchmark);
+        let name = names.find(|name| peer::is_unnamed(name) && Tool::of(name) != Tool::Omb)?;
+        Some(format!(
+            "it does not say which benchmark ran, so that is called {name}; echo the command above the output to name it"
+        ))
     }
 
     /// The slow links and nodes that its link maps named.

@@ -189,8 +189,7 @@ fn read_logs(path: &Path, mut see: impl FnMut(&Log)) -> Result<Vec<Log>> {
     let mut logs = Vec::new();
     read_path(path, |log| {
         see(&log);
-        log.remarks
-            .iter()
+        (log.remarks.iter().chain(&log.remark_on_unnamed()))
             .for_each(|remark| words::warn(&format!("{}: {remark}", log.source)));
         logs.extend((!log.is_empty()).then_some(log));
         Ok(())

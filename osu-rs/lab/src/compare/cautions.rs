@@ -373,7 +373,7 @@ impl Comparison<'_> {
                 .collect()
         };
         if !lone(0).is_disjoint(&lone(1)) {
-            notes.push(format!("{}: tables of another rank count or datatype are compared only with --allow-unlike", self.candidate.label));
+            notes.push(format!("{}: tables of another rank count or datatype, and unnamed ones with other columns, are compared only with --allow-unlike", self.candidate.label));
         }
         notes
     }

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Bound::{Excluded, Unbounded};
 
+use crate::data::COLUMNS;
 use crate::load::Kind;
 use crate::load::facts::Difference;
 
@@ -88,7 +89,9 @@ impl Distance {
         match name {
             _ if is_unstated => self.unstated += 1,
             Trait::Table => return None,
-            Trait::Datatype | Trait::Ranks if !allow_unlike => return None,
+            Trait::Datatype | Trait::Ranks | Trait::Setting(COLUMNS) if !allow_unlike => {
+                return None;
+            }
             _ => self.conflicts += 1,
         }
         Some(self)

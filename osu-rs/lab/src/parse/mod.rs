@@ -3,6 +3,7 @@
 mod links;
 mod rows;
 
+use std::collections::HashSet;
 use std::collections::{BTreeMap, HashMap};
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::PathBuf;
@@ -126,6 +127,10 @@ fn report_problems(log: &Log) -> bool {
         .map(|warning| &warning.message);
     let mut findings: Vec<_> = log.findings().map(ToString::to_string).collect();
     findings.extend(log.bottlenecks().map(ToString::to_string));
+    // Each table has the warnings of its whole run.
+    let mut seen = HashSet::new();
+    let causes = causes.filter(|message| seen.insert(*message));
+    findings.extend(log.remark_on_unnamed());
     for remark in log.remarks.iter().chain(causes).chain(&findings) {
         words::warn(&format!("{}: {remark}", log.source));
     }

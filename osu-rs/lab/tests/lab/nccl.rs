@@ -154,6 +154,7 @@ fn wrong_values_and_deaths_fail_with_the_reason() {
             TEXT.replace("13.3986 ", "13.3986 FAILED"),
             "NCCL_TESTS_MIN_BW",
         ),
+        (JSON.replace("21.371121", "null"), "cut or damaged"),
         (JSON.replace("unchecked", "false"), "NCCL_TESTS_MIN_BW"),
         (head.to_owned(), "after size 262144: the log ends before"),
         (

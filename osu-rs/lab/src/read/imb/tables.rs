@@ -36,9 +36,10 @@ impl Run {
             let stated_groups = block.groups.filter(|_| has_group);
             let lacks_group = stop.is_none()
                 && stated_groups.is_some_and(|stated| stated as usize != groups.len());
+            let flawed = block.flaws.describe();
             for (group, mut rows) in groups {
                 rows.iter_mut().for_each(|row| megabyte.convert(row));
-                let loss = (block.flaws.describe())
+                let loss = (flawed.clone())
                     .or_else(|| self.loss(&block, &rows, stop.is_some()))
                     .or(reason(lacks_group, "the rows of some groups are missing"));
                 let intruder = block

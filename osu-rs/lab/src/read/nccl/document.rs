@@ -52,11 +52,19 @@ struct Entry {
 
 #[derive(Deserialize)]
 struct Figures {
-    time: Option<f64>,
-    cpu_time: Option<f64>,
+    #[serde(flatten)]
+    time: Time,
     alg_bw: f64,
     bus_bw: f64,
     nwrong: Option<f64>,
+}
+
+#[derive(Deserialize)]
+enum Time {
+    #[serde(rename = "time")]
+    Elapsed(f64),
+    #[serde(rename = "cpu_time")]
+    Cpu(f64),
 }
 
 #[derive(Deserialize)]
@@ -79,8 +87,10 @@ struct Average {
 
 /// `None` if it is another program's. `line` is where it ends.
 pub fn read(json: &str, line: usize) -> Option<Run> {
-    let mut run = Run::default();
-    run.has_twin = true;
+    let mut run = Run {
+        has_twin: true,
+        ..Run::default()
+    };
     let read = serde_json::Deserializer::from_str(json).deserialize_map(Document(&mut run));
     // The error's own words could quote the environment.
     run.failure = match read {
@@ -221,11 +231,13 @@ fn take_entry(run: &mut Run, entry: Entry) {
         (IN_PLACE, entry.in_place, entry.in_place_per_iter),
     ];
     let readings = passes.into_iter().filter_map(|(pass, figures, spread)| {
+        // rccl-tests can leave a pass out.
         let figures = figures?;
         let mut reading = Reading::new(Some(pass), entry.size);
-        let time = figures.time.map(|time| (metric::LATENCY, time));
-        let (name, time) = time.or(figures.cpu_time.map(|time| (metric::CPU_TIME, time)))?;
-        reading.add(name, time);
+        match figures.time {
+            Time::Elapsed(time) => reading.add(metric::LATENCY, time),
+            Time::Cpu(time) => reading.add(metric::CPU_TIME, time),
+        }
         reading.add_gigabytes(metric::BANDWIDTH, figures.alg_bw);
         reading.add_gigabytes(metric::BUS_BANDWIDTH, figures.bus_bw);
         reading.check = figures.nwrong.map_or(Check::NotMade, Check::Wrong);

@@ -39,13 +39,14 @@ impl Entry {
 
     /// The run that it belongs to, still without rows.
     pub fn run(&self) -> Run {
-        let mut run = Run::default();
-        run.is_rccl = true;
-        run.collective = run::collective_titled(&self.name).map(str::to_owned);
-        run.ranks = self.ranks.unwrap_or(1).checked_mul(self.gpus_per_rank);
         let nodes = self.nodes.unwrap_or(1).to_string();
-        run.observed.insert(observed::NODES.to_owned(), nodes);
-        run
+        Run {
+            is_rccl: true,
+            collective: run::collective_titled(&self.name).map(str::to_owned),
+            ranks: self.ranks.unwrap_or(1).checked_mul(self.gpus_per_rank),
+            observed: [(observed::NODES.to_owned(), nodes)].into(),
+            ..Run::default()
+        }
     }
 
     pub fn add_to(&self, run: &mut Run) {

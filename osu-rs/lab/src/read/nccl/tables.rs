@@ -106,7 +106,7 @@ impl Run {
                 .map(|bytes| format!("size {bytes} × count")),
         ];
         vec![(
-            "columns",
+            data::COLUMNS,
             Some(Vec::from_iter(cells.into_iter().flatten()).join(", ")),
         )]
     }
@@ -175,7 +175,7 @@ impl Run {
         });
 
         let mut tables = Vec::new();
-        let count = sweeps.len();
+        let (count, damage) = (sweeps.len(), self.flaws.describe());
         for (mut sweep, number) in sweeps.into_iter().zip(1..) {
             let death = death.clone().filter(|_| number == count);
             for (pass, rows) in std::mem::take(&mut sweep.passes) {
@@ -183,17 +183,16 @@ impl Run {
                 table.shape.datatype = Some(sweep.datatype.clone());
                 table.shape.pass = pass.map(str::to_owned);
                 table.shape.settings.extend(stated(self.settings(&sweep)));
-                let damage = self.flaws.describe();
                 let loss = self.loss(&rows).filter(|_| death.is_none());
                 let failure = flaws::joined([death.clone(), wrong_sizes(&rows), unplaced.clone()]);
-                flaws::blame(&mut table, failure, damage.or(loss));
+                flaws::blame(&mut table, failure, damage.clone().or(loss));
                 table.fingerprint = self.fingerprint(&rows);
                 table.rows = rows;
                 tables.push(table);
             }
         }
         if tables.is_empty() {
-            let failure = flaws::joined([death, self.flaws.describe()]);
+            let failure = flaws::joined([death, damage]);
             let failure = failure.or_else(|| Some("the log holds only its heading".to_owned()));
             tables.push(Table { failure, ..table() });
         }
