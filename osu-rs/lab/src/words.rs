@@ -31,11 +31,12 @@ pub fn figure(value: f64) -> String {
     format!("{value:.decimals$}")
 }
 
-/// A count, or the median of some: no digits after the point where it has none.
+/// A count, or the median of some: a [`figure`] without zeros at its end.
 pub fn number(value: f64) -> String {
-    match value.fract() {
-        0.0 => value.to_string(),
-        _ => figure(value),
+    let text = figure(value);
+    match text.contains('.') {
+        true => text.trim_end_matches('0').trim_end_matches('.').to_owned(),
+        false => text,
     }
 }
 

@@ -69,7 +69,13 @@ pub fn cautions(sides: &[Side], comparisons: &[Comparison<'_>], tolerance: f64) 
         .iter()
         .flat_map(|comparison| comparison.cautions(tolerance));
     let mut seen = BTreeSet::new();
-    of_comparisons
+    // A run that failed can explain the other notes of a comparison, so it comes first.
+    let compared = comparisons
+        .iter()
+        .flat_map(|one| [one.baseline, one.candidate]);
+    let failures = compared.flat_map(|side| side.labelled(side.failure_notes()));
+    failures
+        .chain(of_comparisons)
         .chain(of_sides)
         .filter(|note| seen.insert(note.clone()))
         .collect()
@@ -96,27 +102,32 @@ fn size_list(all: &[Point], chosen: impl Fn(&Point) -> bool) -> String {
 }
 
 impl Side {
+    fn labelled(&self, notes: Vec<String>) -> impl Iterator<Item = String> {
+        notes
+            .into_iter()
+            .map(|note| format!("{}: {note}", self.label))
+    }
+
+    fn failure_notes(&self) -> Vec<String> {
+        const SHOWN: usize = 10;
+        let mut notes = Vec::from_iter(self.failures.iter().take(SHOWN).cloned());
+        if self.failures.len() > SHOWN {
+            notes.push(format!("{} more runs failed", self.failures.len() - SHOWN));
+        }
+        notes
+    }
+
     /// What casts doubt on this side alone.
     pub fn cautions(&self) -> Vec<String> {
-        const SHOWN_FAILURES: usize = 10;
         let mut notes = self.notes.clone();
-        notes.extend(self.failures.iter().take(SHOWN_FAILURES).cloned());
-        if self.failures.len() > SHOWN_FAILURES {
-            notes.push(format!(
-                "{} more runs failed",
-                self.failures.len() - SHOWN_FAILURES
-            ));
-        }
+        notes.extend(self.failure_notes());
         notes.extend(merged(self.series.iter().flat_map(|(kind, series)| {
             series_cautions(series)
                 .into_iter()
                 .map(|note| (kind.title(), note))
         })));
         notes.extend(self.outlier_note());
-        notes
-            .iter()
-            .map(|note| format!("{}: {note}", self.label))
-            .collect()
+        self.labelled(notes).collect()
     }
 
     /// An outlier is twice or half its median, and three quartile ranges outside the quartiles.

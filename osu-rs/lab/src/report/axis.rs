@@ -22,6 +22,15 @@ pub fn size_place(size: u64) -> f64 {
     if size == 0 { 0.5 } else { size as f64 }
 }
 
+/// nccl-tests trims a size to its ranks, and `≈16 GiB` is easier to read than `17179869120 B`.
+pub fn short_size(bytes: u64) -> String {
+    const LONG: u64 = 100_000;
+    match bytes >= LONG && !bytes.is_multiple_of(1024) {
+        true => format!("≈{}", osu_model::words::rounded_size(bytes)),
+        false => words::size(bytes),
+    }
+}
+
 fn bounds(values: impl IntoIterator<Item = f64>) -> (f64, f64) {
     let finite = values.into_iter().filter(|value| value.is_finite());
     finite
@@ -49,7 +58,7 @@ impl Axis {
             .iter()
             .rev()
             .step_by(step)
-            .map(|&size| (size_place(size), words::size(size)));
+            .map(|&size| (size_place(size), short_size(size)));
         Self {
             low: low / 1.4,
             high: high * 1.4,

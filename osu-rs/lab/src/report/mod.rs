@@ -214,9 +214,19 @@ fn shared(mut sides: Vec<Side>) -> Vec<Side> {
             *holders.entry(name).or_insert(0) += 1;
         }
     }
+    holders.retain(|_, count| *count > 1);
+    let shared_by = |side: &Side| -> HashSet<_> {
+        let names = side.series.keys().map(|kind| kind.shape.benchmark.clone());
+        names.filter(|name| holders.contains_key(name)).collect()
+    };
+    let first = sides
+        .iter()
+        .map(shared_by)
+        .find(|names| !names.is_empty())
+        .unwrap_or_default();
     for side in &mut sides {
         side.series
-            .retain(|kind, _| holders[&kind.shape.benchmark] > 1);
+            .retain(|kind, _| first.contains(&kind.shape.benchmark));
     }
     sides.retain(|side| !side.series.is_empty());
     sides

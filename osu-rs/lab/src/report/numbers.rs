@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use maud::{Markup, html};
 use osu_model::metric;
 
+use super::axis::short_size;
 use super::panel::{Panel, Trace};
 use crate::compare::{Curve, Point};
 use crate::grid::Grid;
@@ -91,10 +92,24 @@ impl<'a> Sheet<'a> {
             notable_gap(name).is_some()
                 && cells().any(|cell| cell.companions.median(name) > Some(0.0))
         };
-        let figures = FIGURES.into_iter().filter(|name| present.contains(name));
+        let mut figures = Vec::from_iter(FIGURES.into_iter().filter(|name| present.contains(name)));
+        // The count of iterations says what a percentile is worth, and otherwise little.
+        figures.sort_by_key(|name| *name == metric::ITERATIONS && !present.contains(metric::P99));
+        figures.extend(present.iter().copied().filter(has_counted));
         figures
-            .chain(present.iter().copied().filter(has_counted))
-            .collect()
+    }
+
+    /// Rounded, if that still tells them apart.
+    fn size_labels(&self) -> Vec<String> {
+        let short = Vec::from_iter(
+            self.sizes
+                .iter()
+                .map(|size| size.map_or_else(|| words::row_size(None), short_size)),
+        );
+        match short.windows(2).all(|pair| pair[0] != pair[1]) {
+            true => short,
+            false => self.sizes.iter().copied().map(words::row_size).collect(),
+        }
     }
 
     fn tables(&self, names: &[&str]) -> Markup {
@@ -122,8 +137,8 @@ impl<'a> Sheet<'a> {
                 }
                 @if has_sides { tr { @for side in columns().filter_map(|(_, (side, _))| side.as_ref()) { th.side scope="col" { (side) } } } }
             }
-            tbody { @for (row, size) in self.sizes.iter().enumerate() { tr {
-                @if has_sizes { th { (words::row_size(*size)) } }
+            tbody { @for (row, size) in self.size_labels().iter().enumerate() { tr {
+                @if has_sizes { th { (size) } }
                 @for (group, (_, cells)) in columns() { td class=[group.is_verdict.then_some(&cells[row])] { (cells[row]) } }
             } } }
         } }

@@ -211,6 +211,8 @@ fn panels<'a>(view: &'a View<'a>) -> Vec<Panel<'a>> {
                     ));
                     (panels.len() - 1, None)
                 }
+                // A benchmark need not run on every rank count.
+                [_, None] if view.is_scaling() => continue,
                 [_, None] => (places[curve.kind()], None),
             };
             panels[place].contrasts.push(Contrast {
@@ -223,6 +225,12 @@ fn panels<'a>(view: &'a View<'a>) -> Vec<Panel<'a>> {
                     false => Prominence::of(curve),
                 },
             });
+        }
+    }
+    // Nothing else in its heading would say whose numbers these are.
+    for panel in panels.iter_mut().filter(|_| view.sides.len() > 1) {
+        if let [only] = &panel.traces[..] {
+            panel.title += &format!(" · only in {}", only.label);
         }
     }
     panels

@@ -1,4 +1,4 @@
-//! A panel's figures over the message sizes: its values, their percentiles, and the change.
+//! A panel's figures over the message sizes: its values, their percentiles or rates, and the change.
 
 use osu_model::metric::{self, Unit};
 
@@ -64,7 +64,7 @@ impl Plot {
         self.legend.push((style, name));
     }
 
-    fn percentile(&mut self, style: Style, name: String, trace: &Trace<'_>, metric: &str) {
+    fn companion(&mut self, style: Style, name: String, trace: &Trace<'_>, metric: &str) {
         let point = |(size, cell): (&Option<u64>, &Cell)| {
             let value = cell.companions.median(metric)?;
             let text = words::amount(value, metric);
@@ -156,7 +156,7 @@ impl Panel<'_> {
         if has_percentiles {
             for (name, step) in PERCENTILES.into_iter().zip(1..) {
                 let only = &self.traces[0];
-                plot.percentile((only.style + step).into(), words::measure(name), only, name);
+                plot.companion((only.style + step).into(), words::measure(name), only, name);
             }
             y = "time (µs)".to_owned();
         }
@@ -181,7 +181,7 @@ impl Panel<'_> {
                 .into_iter()
                 .zip([trace.style.into(), Style::faint(trace.style)])
             {
-                plot.percentile(
+                plot.companion(
                     style,
                     format!("{}, {}", trace.label, words::measure(name)),
                     trace,
@@ -191,6 +191,29 @@ impl Panel<'_> {
         }
         let subject = format!("percentiles of an iteration in {}", labels(&self.traces));
         self.over_sizes(plot, subject, ("time (µs)".to_owned(), ""))
+    }
+
+    /// The bandwidth that a table without percentiles states beside its times, as nccl-tests does.
+    pub fn rate(&self) -> Option<&'static str> {
+        let cells = || {
+            self.traces
+                .iter()
+                .flat_map(|trace| trace.series.cells.values())
+        };
+        let has = |name: &&str| cells().any(|cell| !cell.companions.values(name).is_empty());
+        [metric::BUS_BANDWIDTH, metric::BANDWIDTH]
+            .into_iter()
+            .find(has)
+            .filter(|_| !has(&metric::P50))
+    }
+
+    pub fn rates(&self) -> Option<Drawing> {
+        let (mut plot, name) = (Plot::default(), self.rate()?);
+        for trace in &self.traces {
+            plot.companion(trace.style.into(), trace.label.clone(), trace, name);
+        }
+        let subject = format!("{} in {}", words::measure(name), labels(&self.traces));
+        self.over_sizes(plot, subject, (words::measure_with_unit(name), ""))
     }
 
     /// Up is worse, whatever the metric. `tolerance` is in per cent; without it there are no verdicts.

@@ -250,3 +250,40 @@ fn a_matrix_names_ranks_where_hosts_do_not_tell_them_apart() {
         );
     }
 }
+
+#[test]
+fn a_table_without_percentiles_shows_its_bus_bandwidth_at_sizes_that_can_be_read() {
+    let scratch = Scratch::new();
+    let mut lines = record(0.0);
+    let row = |size: u64| json!({"type": "row", "table": 1, "size": size, "metrics": {"latency_us": 700, "bus_bandwidth_mb_s": 48_000}});
+    lines.splice(2..3, [row(33_554_400), row(17_179_869_120)]);
+    lines[4]["rows"] = json!(2);
+    scratch.write("run", json_lines(&lines));
+    scratch.lab("report run").exits(0);
+    let page = scratch.read("report.html");
+    assert_has(
+        &page,
+        "700.0 µs at ≈32 MiB; bus bandwidth 48000 MB/s at ≈16 GiB",
+    );
+    assert_has(&page, "2 ranks: bus bandwidth in run; one launch");
+}
+
+#[test]
+fn a_table_that_is_compared_with_nothing_says_whose_it_is() {
+    let scratch = Scratch::new();
+    for (benchmark, ranks) in [("bcast", 2), ("bcast", 4), ("gather", 4), ("gather", 8)] {
+        let mut lines = record(f64::from(ranks));
+        lines[0]["ranks"] = (0..ranks).map(|rank| json!({"rank": rank})).collect();
+        lines[1]["benchmark"] = json!(benchmark);
+        scratch.write(&format!("runs/{benchmark}{ranks}"), json_lines(&lines));
+    }
+    scratch.lab("report runs").exits(0);
+    let page = scratch.read("report.html");
+    assert_has(&page, "<strong>gather · MPI_INT · 8 ranks</strong>");
+    assert!(!page.contains("against 0") && !page.contains("0 launches"));
+    scratch.lab("report runs/bcast2 runs/gather4").exits(0);
+    assert_has(
+        &scratch.read("report.html"),
+        "<strong>gather · MPI_INT · 4 ranks · only in gather4</strong>",
+    );
+}

@@ -5,6 +5,7 @@ use maud::{Markup, html};
 use osu_model::metric;
 
 use super::Section;
+use crate::report::axis::short_size;
 use crate::report::figure::Drawing;
 use crate::report::gallery::Gallery;
 use crate::report::panel::{Panel, Reason, Shelf};
@@ -13,8 +14,11 @@ use crate::stats::{self, Bootstrap};
 use crate::words;
 
 const ID: &str = "figures";
-/// With more panels than this, the page has an index, and opens only so many of them.
-const OPEN_PANELS: usize = 4;
+/// With more panels than this, the page has an index.
+const UNLISTED_PANELS: usize = 4;
+/// With more than this, it opens only the few that changed most.
+const OPEN_PANELS: usize = 12;
+const OPEN_CHANGES: usize = 3;
 /// In an open panel with more candidates than this, their numbers are folded away.
 const OPEN_CANDIDATES: usize = 2;
 /// Up to this many dots in all, the page has the spread of every size: about 5 MB.
@@ -30,6 +34,7 @@ struct Painter<'a> {
     gallery: &'a mut Gallery,
     every_size: bool,
     has_index: bool,
+    folds_panels: bool,
     /// How many more panels get figures.
     room: usize,
 }
@@ -53,7 +58,8 @@ pub fn section(
         bootstrap: Bootstrap::new(report.rules.seed, report.rules.resamples as usize),
         gallery,
         every_size: dots.sum::<usize>() <= DOT_BUDGET,
-        has_index: all().count() > OPEN_PANELS,
+        has_index: all().count() > UNLISTED_PANELS,
+        folds_panels: all().count() > OPEN_PANELS,
         room,
     };
     let heading =
@@ -106,7 +112,20 @@ fn glance(panel: &Panel<'_>) -> Option<String> {
             value.map(|value| format!("{} {}", words::measure(name), words::amount(value, name))),
         );
     }
-    Some(parts.join(", ") + &words::at_size(*size))
+    let at = |size: Option<u64>| {
+        size.map(|size| format!(" at {}", short_size(size)))
+            .unwrap_or_default()
+    };
+    let mut text = parts.join(", ") + &at(*size);
+    if let Some(name) = panel.rate() {
+        let (size, cell) = cells.last_key_value()?;
+        let rate = cell
+            .companions
+            .median(name)
+            .map(|rate| words::amount(rate, name));
+        text.extend(rate.map(|rate| format!("; {} {rate}{}", words::measure(name), at(*size))));
+    }
+    Some(text)
 }
 
 fn summary(panel: &Panel<'_>, view: &View<'_>) -> Markup {
@@ -138,7 +157,7 @@ impl Painter<'_> {
         panels.sort_by_key(|panel| panel.prominence());
         Ok(
             html! { @for (place, panel) in panels.into_iter().enumerate() {
-                @let is_open = !self.has_index || (place < OPEN_PANELS && panel.prominence().reason <= Reason::LooksBetter);
+                @let is_open = !self.folds_panels || (place < OPEN_CHANGES && panel.prominence().reason <= Reason::LooksBetter);
                 details.panel open[is_open] {
                     (summary(panel, shelf.view))
                     // A link to what a closed `details` holds opens it, even without scripts.
@@ -165,14 +184,15 @@ impl Painter<'_> {
             let changes = panel.changes(is_judged.then(|| self.report.rules.tolerance()));
             let values = panel.values(&mut self.bootstrap);
             upper = self.figures([values, changes])?;
-            lower = html! { (self.figures([panel.percentiles()])?) (self.spreads(panel)?) };
+            lower = html! { (self.figures([panel.percentiles().or_else(|| panel.rates())])?) (self.spreads(panel)?) };
         }
         if panel.traces.len() == 1 {
             return Ok(
                 html! { div.figures { div.numbers { (panel.numbers()) } div { (upper) (lower) } } },
             );
         }
-        let is_open = self.has_index || panel.traces.len() <= 1 + OPEN_CANDIDATES;
+        let is_open =
+            self.folds_panels || upper.0.is_empty() || panel.traces.len() <= 1 + OPEN_CANDIDATES;
         Ok(html! {
             div.figures { (upper) }
             @for contrast in &panel.contrasts { @if let Some(trace) = contrast.trace.map(|trace| &panel.traces[trace]) {
