@@ -4,6 +4,7 @@ use std::path::Path;
 
 use osu_model::catalog::{self, Family};
 use osu_model::metric;
+use osu_model::peer::{self, Tool};
 use serde::Serialize;
 
 use super::eager::{self, Limit};
@@ -45,6 +46,12 @@ pub struct Curve {
     pub is_sweep: bool,
     #[serde(skip)]
     pub measures_bandwidth: bool,
+    /// Of the smallest size, for a table that has neither a start-up nor a peak.
+    #[serde(skip)]
+    pub first_time: Option<(Option<u64>, f64)>,
+    /// The lowest is shown first.
+    #[serde(skip)]
+    pub prominence: (bool, usize),
 }
 
 #[derive(Serialize)]
@@ -100,7 +107,10 @@ impl Curve {
         let limits = eager::limits(setup);
         let shapes = || setup.sweeps.keys().map(|(shape, _)| shape);
         let curve = |((shape, position), sweeps): (&(Shape, Option<u32>), &Vec<Sweep>)| {
-            let namesakes = shapes().filter(|other| other.benchmark == shape.benchmark);
+            let has_rows = |sweeps: &[Sweep]| sweeps.iter().any(|sweep| !sweep.rows.is_empty());
+            let namesakes = (setup.sweeps.iter())
+                .filter(|((other, _), sweeps)| other.benchmark == shape.benchmark && has_rows(sweeps))
+                .map(|((other, _), _)| other);
             let mut title = telling(shape, &Vec::from_iter(namesakes));
             let is_repeated = shapes().filter(|other| *other == shape).count() > 1;
             let position = position.filter(|_| is_repeated);
@@ -121,22 +131,30 @@ impl Curve {
     }
 
     fn new(shape: &Shape, sweeps: &[Sweep], limits: &[Limit]) -> Self {
-        let family = catalog::find(&shape.benchmark).map(|entry| entry.family);
+        let is_peer = Tool::of(&shape.benchmark) != Tool::Omb;
+        let counterpart = peer::counterparts(&shape.benchmark).next();
+        let name = counterpart.map_or(&*shape.benchmark, |like| like.omb);
+        let family = catalog::find(name).map(|entry| entry.family);
+        let place = PROMINENT.iter().position(|own| *own == name);
         let has = |name| {
             let mut rows = sweeps.iter().flat_map(|sweep| &sweep.rows);
             rows.any(|row| row.value(name).is_some())
         };
         let measures_bandwidth = has(metric::BANDWIDTH);
-        let times = medians(sweeps, message_us);
+        let times = medians(sweeps, |row| {
+            // Other tools work their rates out from the time, and round them.
+            let stated = row.value(metric::LATENCY).filter(|_| is_peer);
+            stated.or_else(|| message_us(row))
+        });
         let sized = times.iter().filter_map(|&(size, time)| Some((size?, time)));
         let points: Vec<Point> = sized.filter(|(size, _)| *size > 0).collect();
         let is_pair = matches!(family, Some(Family::PointToPoint | Family::OneSided));
-        let is_bus_bandwidth = !measures_bandwidth && has(metric::BUS_BANDWIDTH);
+        let is_bus_bandwidth = (is_peer || !measures_bandwidth) && has(metric::BUS_BANDWIDTH);
         let rated = sweeps.iter().flat_map(|sweep| &sweep.rows);
         let rated = rated.filter(|row| row.value(metric::LINE_RATE).is_some());
         let fastest_rated = (rated.filter_map(|row| row.value(metric::BANDWIDTH))).reduce(f64::max);
         let bandwidths = medians(sweeps, |row| match row.value(metric::BANDWIDTH) {
-            None if is_bus_bandwidth => row.value(metric::BUS_BANDWIDTH),
+            _ if is_bus_bandwidth => row.value(metric::BUS_BANDWIDTH),
             None if is_pair => Some(row.size? as f64 / row.value(metric::LATENCY)?),
             // A burst that a traffic shaper let through is above the line rate, and has no share.
             stated => stated.filter(|own| fastest_rated.is_none_or(|rated| *own <= rated)),
@@ -163,12 +181,12 @@ impl Curve {
             stalls: Tail::of_stalls(sweeps),
             is_sweep: points.len() >= 4,
             measures_bandwidth,
+            first_time: times.first().copied(),
+            prominence: (
+                is_peer && shape.pass.as_deref() == Some(peer::IN_PLACE),
+                place.unwrap_or(PROMINENT.len()),
+            ),
         }
-    }
-
-    pub fn prominence(&self) -> usize {
-        let place = PROMINENT.iter().position(|name| *name == self.benchmark);
-        place.unwrap_or(PROMINENT.len())
     }
 }
 

@@ -89,7 +89,7 @@ impl Explanation {
         }
         // The slowest come first, so that a short list keeps them.
         paths.sort_by(|a, b| a.lowest_pct().total_cmp(&b.lowest_pct()));
-        curves.sort_by_key(Curve::prominence);
+        curves.sort_by_key(|curve| curve.prominence);
         let drifts = side.soaks.iter().flat_map(Soak::drifts);
         let drifts = drifts.filter(|(_, drift)| drift.is_clear && drift.slowdown > 1.0);
         let of_pairs = |map: &PairMap| [&[map.headline()], &map.notes[..]].concat();

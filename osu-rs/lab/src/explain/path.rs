@@ -3,11 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{self, PathBuf};
 
+use osu_model::peer::Tool;
 use osu_model::record::Run;
 use osu_model::{catalog, metric};
 use serde::Serialize;
 
 use super::curve::{Curve, LARGE_BYTES, Share};
+use crate::data::observed;
 use crate::load::survey::{Setup, Survey};
 use crate::network::Carrier;
 use crate::words;
@@ -23,6 +25,8 @@ pub struct Path {
     pub nodes: Option<usize>,
     pub ranks: Option<usize>,
     pub devices: Vec<Carrier>,
+    /// What another tool's log says of its library, GPUs and network.
+    pub stated: BTreeMap<String, String>,
     /// The hosts of each node that has several.
     pub hosts_on_one_node: Vec<Vec<String>>,
     /// Of the bandwidth table that came closest to the rate.
@@ -104,6 +108,7 @@ impl Path {
             nodes: run.map(|run| run.nodes.len()).filter(|nodes| *nodes > 0),
             ranks: run.map(|run| run.ranks.len()),
             devices,
+            stated: setup.stated.clone(),
             hosts_on_one_node: run.map(hosts_on_one_node).unwrap_or_default(),
             line_rate,
             lowest_table: reaches.into_iter().next().filter(is_low),
@@ -139,6 +144,9 @@ impl Path {
 
     fn missing_carriers(&self, setup: &Setup) -> Option<Missing> {
         const AGAIN: &str = "run it again with this release of osu, and let it finish";
+        if setup.tool != Tool::Omb {
+            return Some(self.missing_in_log(setup.tool));
+        }
         let leaves_host = self.devices.iter().any(|device| device.kind.leaves_host());
         let (why, remedy) = match &setup.network {
             None if setup.run.is_none() => (
@@ -161,6 +169,27 @@ impl Path {
             why: why.to_owned(),
             remedy,
         })
+    }
+
+    fn missing_in_log(&self, tool: Tool) -> Missing {
+        let states = |name| self.stated.get(name).map(String::as_str);
+        let is_nccl = matches!(tool, Tool::NcclTests | Tool::RcclTests);
+        let tool = tool.name();
+        if states(observed::NETWORK).is_some() || states(observed::NODES) == Some("1") {
+            return Missing {
+                what: "the line rate is not known",
+                why: format!("a log of {tool} does not tell the rate of the links"),
+                remedy: "hold the peak against the rate that you were promised; 100 Gbit/s is 12500 MB/s",
+            };
+        }
+        Missing {
+            what: "the evidence of what carried the bytes is missing",
+            why: format!("this log of {tool} does not tell what carried the bytes"),
+            remedy: match is_nccl {
+                true => "run it again with NCCL_DEBUG=INFO, so that the log names the network",
+                false => "run osu-bw on two of these nodes with `--output run.jsonl`, and explain that record",
+            },
+        }
     }
 
     fn missing_rate(&self, curves: &[Curve]) -> Option<Missing> {

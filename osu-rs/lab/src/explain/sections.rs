@@ -2,12 +2,15 @@
 
 use std::collections::HashSet;
 
+use osu_model::words::rounded_size;
+
 use super::causes::Cause;
 use super::curve::Curve;
 use super::path::{Path, hosts_in_words};
 use super::steps::Step;
 use super::tail::Tail;
 use super::{Findings, congestion};
+use crate::data::observed;
 use crate::words::{self, at_size, figure, size};
 
 pub const CAUSES: &str = "Causes";
@@ -174,7 +177,16 @@ fn carriers(path: &Path) -> Vec<String> {
         let hosts = words::some_of(hosts.iter().cloned(), 3);
         format!("the hosts {hosts} are on one node, so the bytes between them cross no wire")
     });
-    devices.chain(shared).collect()
+    devices.chain(shared).chain(stated(path)).collect()
+}
+
+/// Such as `network IB; GPU NVIDIA H100; nodes 2`.
+fn stated(path: &Path) -> Option<String> {
+    use observed::{CHANNELS, GPU, LIBRARY, NETWORK, NODES, PORTS};
+    let fact = |name| Some(format!("{name}: {}", path.stated.get(name)?));
+    let facts = [NETWORK, CHANNELS, NODES, GPU, LIBRARY, PORTS];
+    let facts = Vec::from_iter(facts.into_iter().filter_map(fact));
+    (!facts.is_empty()).then(|| facts.join("; "))
 }
 
 fn line_rate(path: &Path) -> Vec<String> {
@@ -195,6 +207,14 @@ fn line_rate(path: &Path) -> Vec<String> {
     vec![text]
 }
 
+/// nccl-tests rounds a size down to a multiple of the rank count, which leaves no whole unit.
+fn near_size(bytes: u64) -> String {
+    match size(bytes) {
+        exact if exact.len() > "123456 B".len() => format!("about {}", rounded_size(bytes)),
+        exact => exact,
+    }
+}
+
 fn figures(curve: &Curve) -> Option<String> {
     let mut parts = Vec::new();
     if let Some(startup) = &curve.startup {
@@ -212,12 +232,16 @@ fn figures(curve: &Curve) -> Option<String> {
             (_, false) => "peak ",
         };
         let rising = if peak.still_rising { " and rising" } else { "" };
-        let (bandwidth, place) = (figure(peak.bandwidth_mb_s), at_size(peak.size));
+        let (bandwidth, place) = (figure(peak.bandwidth_mb_s), peak.size.map(near_size));
+        let place = place.map_or_else(String::new, |size| format!(" at {size}"));
         parts.push(format!("{name}{bandwidth} MB/s{place}{rising}"));
         parts.extend(
             peak.half_size
-                .map(|half| format!("half of it at {}", size(half))),
+                .map(|half| format!("half of it at {}", near_size(half))),
         );
+    }
+    if let Some((size, time)) = curve.first_time.filter(|_| parts.is_empty()) {
+        parts.push(format!("{} µs{}", figure(time), at_size(size)));
     }
     let launches = match curve.launches {
         1 => String::new(),

@@ -5,11 +5,12 @@ use std::path::PathBuf;
 use std::rc::Rc;
 
 use osu_model::metric;
+use osu_model::peer::Tool;
 use osu_model::record::Run;
 
 use super::input::side_folder;
 use super::selection::Selection;
-use crate::data::{Log, Row, Shape, Table};
+use crate::data::{Log, Row, Shape, Table, observed};
 use crate::health;
 use crate::network::{Network, Settings};
 
@@ -34,7 +35,9 @@ pub struct Survey {
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Likeness {
     pub folder: PathBuf,
+    tool: Tool,
     carriers: Option<Vec<String>>,
+    stated_network: Option<String>,
     settings: Option<u64>,
     /// The library, its transports, and whether there were several nodes and hosts.
     run: Option<(String, Option<String>, [bool; 2])>,
@@ -46,6 +49,9 @@ pub struct Setup {
     /// The file and the opening line of the first.
     pub source: Rc<str>,
     pub run: Option<Rc<Run>>,
+    pub tool: Tool,
+    /// What the first log of another tool tells, under the names in [`observed`].
+    pub stated: BTreeMap<String, String>,
     pub network: Option<Network>,
     /// Whether some launch has no `network` line for some of its hosts.
     pub lacks_hosts: bool,
@@ -110,11 +116,16 @@ impl Survey {
         let setup = setup.or_insert_with(|| Setup {
             source: Rc::clone(source),
             run: table.run.clone(),
+            tool: Tool::of(&table.shape.benchmark),
+            stated: BTreeMap::new(),
             network: None,
             lacks_hosts: false,
             settings: table.library_settings.clone(),
             sweeps: BTreeMap::new(),
         });
+        if setup.run.is_none() && setup.stated.is_empty() {
+            setup.stated.clone_from(&table.observed);
+        }
         if let Some((network, run)) = table.network.as_ref().zip(table.run.as_ref()) {
             setup.network.get_or_insert_default().merge(network);
             setup.lacks_hosts |= network.ranks < run.ranks.len();
@@ -158,6 +169,8 @@ impl Likeness {
         };
         Self {
             folder: side_folder(source).to_owned(),
+            tool: Tool::of(&table.shape.benchmark),
+            stated_network: table.observed.get(observed::NETWORK).cloned(),
             carriers: (table.network.as_ref())
                 .map(|network| network.carriers.keys().cloned().collect()),
             settings: (table.library_settings.as_ref()).map(|settings| settings.digest),
