@@ -109,7 +109,9 @@ impl Curve {
         let curve = |((shape, position), sweeps): (&(Shape, Option<u32>), &Vec<Sweep>)| {
             let has_rows = |sweeps: &[Sweep]| sweeps.iter().any(|sweep| !sweep.rows.is_empty());
             let namesakes = (setup.sweeps.iter())
-                .filter(|((other, _), sweeps)| other.benchmark == shape.benchmark && has_rows(sweeps))
+                .filter(|((other, _), sweeps)| {
+                    other.benchmark == shape.benchmark && has_rows(sweeps)
+                })
                 .map(|((other, _), _)| other);
             let mut title = telling(shape, &Vec::from_iter(namesakes));
             let is_repeated = shapes().filter(|other| *other == shape).count() > 1;

@@ -187,7 +187,9 @@ impl Path {
             why: format!("this log of {tool} does not tell what carried the bytes"),
             remedy: match is_nccl {
                 true => "run it again with NCCL_DEBUG=INFO, so that the log names the network",
-                false => "run osu-bw on two of these nodes with `--output run.jsonl`, and explain that record",
+                false => {
+                    "run osu-bw on two of these nodes with `--output run.jsonl`, and explain that record"
+                }
             },
         }
     }

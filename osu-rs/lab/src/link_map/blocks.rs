@@ -7,7 +7,7 @@ use osu_model::links::{Class, Link, Summary};
 use super::LinkMap;
 
 /// A matrix has at most this many rows. Beyond that, a row stands for several ranks.
-const MOST_BLOCKS: usize = 64;
+pub const MOST_BLOCKS: usize = 64;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Measure {

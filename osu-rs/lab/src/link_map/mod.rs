@@ -6,7 +6,7 @@ mod hosts;
 
 use std::collections::{BTreeMap, HashMap};
 
-pub use blocks::{Measure, Worst};
+pub use blocks::{MOST_BLOCKS, Measure, Worst};
 pub use draft::Draft;
 use osu_model::links::{Class, Link, Places, Schedule, Summary};
 use osu_model::record::{self, Bottleneck, LinkGroups, LinkOutcome, Slow};

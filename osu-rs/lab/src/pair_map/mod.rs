@@ -106,6 +106,11 @@ impl PairMap {
         )
     }
 
+    /// The gauge of this aspect that covers the most pairs.
+    pub fn foremost(&self, aspect: Aspect) -> Option<&Gauge> {
+        self.gauges.iter().find(|gauge| gauge.aspect == aspect)
+    }
+
     pub fn faults(&self) -> impl Iterator<Item = String> {
         self.findings.iter().map(ToString::to_string)
     }

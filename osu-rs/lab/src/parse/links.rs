@@ -81,8 +81,7 @@ impl<W: Write> Writer<W> {
     /// Each figure is that of the map's foremost gauge for it.
     pub fn of_pair_runs(&mut self, map: &PairMap) -> io::Result<()> {
         self.maps += 1;
-        let gauges = [Aspect::Bandwidth, Aspect::Latency]
-            .map(|aspect| map.gauges.iter().find(|gauge| gauge.aspect == aspect));
+        let gauges = Aspect::ALL.map(|aspect| map.foremost(aspect));
         let titles = Vec::from_iter(gauges.iter().flatten().map(|gauge| gauge.title.as_str()));
         let titles = titles.join("; ");
         for (pair, state) in &map.pairs {

@@ -6,6 +6,7 @@ mod export;
 mod figure;
 mod finding;
 mod gallery;
+mod link_matrix;
 mod matrix;
 mod names;
 mod numbers;

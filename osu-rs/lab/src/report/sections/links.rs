@@ -10,11 +10,11 @@ use crate::grid::Grid;
 use crate::link_map::{LinkMap, Measure};
 use crate::report::Report;
 use crate::report::gallery::Gallery;
-use crate::report::matrix;
+use crate::report::{link_matrix, matrix};
 use crate::words;
 
 /// A map can add 2 MB to the page.
-const MOST_MAPS: usize = 6;
+pub const MOST_MAPS: usize = 6;
 const MOST_FINDINGS: usize = 100;
 
 fn all<'a>(report: &Report<'a>) -> impl DoubleEndedIterator<Item = &'a LinkMap> {
@@ -91,10 +91,7 @@ fn panel(map: &LinkMap, name: &str, gallery: &mut Gallery) -> Result<Markup> {
     };
     Ok(html! { article.panel {
         h4 { (name) }
-        @if !findings.is_empty() { ul.findings {
-            @for finding in findings.iter().take(MOST_FINDINGS) { li { (finding) } }
-            @if findings.len() > MOST_FINDINGS { li { "and " (findings.len() - MOST_FINDINGS) " more, in the record" } }
-        } }
+        (listed(&findings, "in the record"))
         @if let Some(command) = &outcome.command { p { "To take the slow nodes out of service, run " code { (command) } "." } }
         @if let Some(doubt) = &outcome.doubt { p { "There may be a bottleneck that was not found: " (doubt) "." } }
         (classes.html())
@@ -108,12 +105,18 @@ fn panel(map: &LinkMap, name: &str, gallery: &mut Gallery) -> Result<Markup> {
             @if map.block_len > 1 { "A cell shows the worst link between two groups of " (map.block_len) " ranks. " }
             @if map.plan.sampled { "The map is a sample: white cells were not measured." }
         }
-        @for row in measures { div.figures { @for measure in *row { div {
-            (gallery.hang(&matrix::draw(map, name, *measure), true)?)
-            @let (heading, values) = matrix::list(map, *measure);
-            details.listing { summary { (heading) } (values.html()) }
-        } } } }
+        @for row in measures { div.figures { @for measure in *row {
+            (matrix::with_list(&link_matrix::of(map, *measure), name, gallery)?)
+        } } }
     } })
+}
+
+/// `rest` says where to find those that a page has no room for.
+pub fn listed(findings: &[String], rest: &str) -> Markup {
+    html! { @if !findings.is_empty() { ul.findings {
+        @for finding in findings.iter().take(MOST_FINDINGS) { li { (finding) } }
+        @if findings.len() > MOST_FINDINGS { li { "and " (findings.len() - MOST_FINDINGS) " more, " (rest) } }
+    } } }
 }
 
 fn group_order(map: &LinkMap) -> String {

@@ -4,6 +4,7 @@ mod causes;
 mod figures;
 mod links;
 mod method;
+mod pairs;
 mod soak;
 #[cfg(target_os = "linux")]
 pub mod syscalls;
@@ -15,6 +16,7 @@ use maud::Markup;
 use super::gallery::Gallery;
 use super::{Report, panel};
 use crate::link_map::LinkMap;
+use crate::pair_map::PairMap;
 use crate::soak::Soak;
 
 pub struct Section {
@@ -26,7 +28,8 @@ pub struct Section {
 /// What the link maps and soak runs found, a line each.
 pub fn headlines(report: &Report<'_>) -> Vec<String> {
     let maps = links::shown(report).into_iter().map(LinkMap::headline);
-    maps.chain(soak::shown(report).into_iter().map(Soak::headline))
+    maps.chain(pairs::shown(report).into_iter().map(PairMap::headline))
+        .chain(soak::shown(report).into_iter().map(Soak::headline))
         .collect()
 }
 
@@ -36,6 +39,7 @@ pub fn all(report: &Report<'_>) -> Result<Vec<Section>> {
     let sections = [
         Some(verdict::section(report, &shelves)),
         links::section(report, gallery)?,
+        pairs::section(report, gallery)?,
         soak::section(report, gallery)?,
         figures::section(report, &shelves, gallery)?,
         causes::section(report),
