@@ -221,7 +221,10 @@ impl<'a> Collector<'a> {
         let notes = &mut self.side.notes;
         let mut repeated: BTreeMap<_, BTreeSet<String>> = BTreeMap::new();
         for map in &self.side.pair_maps {
-            notes.push(format!("pools runs on different hosts. {}", map.headline()));
+            notes.push(format!(
+                "pools runs on different hosts, with {}",
+                map.verdict()
+            ));
         }
         for (shape, repeats) in self.repeats.iter().filter(|(_, repeats)| repeats.most > 1) {
             let treatment = match (repeats.within_launch, apart(shape)) {

@@ -248,6 +248,7 @@ impl PairMap {
                 break;
             }
             let share = match own[host] == all {
+                true if all == 2 => "both".to_owned(),
                 true => format!("all {all}"),
                 false => format!("{} of the {all}", own[host]),
             };

@@ -83,6 +83,10 @@ impl fmt::Display for Finding {
 impl PairMap {
     /// Its findings in one line.
     pub fn headline(&self) -> String {
+        format!("{}: {}", self.source, self.verdict())
+    }
+
+    pub fn verdict(&self) -> String {
         let kinds = self.findings.chunk_by(|a, b| a.kind == b.kind).map(|own| {
             let counted = words::count(own.len(), own[0].kind);
             let names = own.iter().map(|finding| finding.hosts.join(" and "));
@@ -100,10 +104,7 @@ impl PairMap {
             possible if possible == run => format!("all {run}"),
             possible => format!("{run} of the {possible}"),
         };
-        format!(
-            "{}: {verdict} among {coverage} pairs of {hosts} hosts",
-            self.source
-        )
+        format!("{verdict} among {coverage} pairs of {hosts} hosts")
     }
 
     /// The gauge of this aspect that covers the most pairs.

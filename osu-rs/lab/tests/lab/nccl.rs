@@ -362,3 +362,34 @@ fn rccl_tests_are_a_tool_of_their_own() {
     ];
     assert_eq!(fields(&tables[1..], "benchmark pass program"), expected);
 }
+
+#[test]
+fn explain_gives_the_bus_bandwidth_and_what_the_log_says_of_the_network() {
+    let scratch = Scratch::new();
+    let explain = |log: &str| {
+        let outcome = scratch
+            .lab_with_input("explain --format json -", log)
+            .exits(0);
+        serde_json::from_str::<Value>(&outcome.stdout).unwrap()
+    };
+    let bare = explain(TEXT);
+    assert_eq!(bare["verdict"], "unknown");
+    assert_has(bare["next"].as_str().unwrap(), "NCCL_DEBUG=INFO");
+    assert_eq!(
+        bare["curves"][0]["title"],
+        "nccl_all_reduce · pass out-of-place"
+    );
+    assert_eq!(bare["curves"][0]["peak"]["bandwidth_mb_s"], 39050.0);
+    assert_eq!(bare["curves"][0]["peak"]["is_bus_bandwidth"], true);
+
+    let rdma = with_messages(TEXT, &["Using network IB"]);
+    assert_eq!(
+        explain(&rdma)["reasons"],
+        json!(["the line rate is not known"])
+    );
+    (scratch.lab_with_input("explain -", &rdma)).says("network: IB; nodes: 2; GPU: NVIDIA H100");
+    assert_eq!(
+        explain(&with_messages(TEXT, &["Using network Socket"]))["verdict"],
+        "bad"
+    );
+}
