@@ -252,7 +252,7 @@ impl Equation<'_> {
         add("memory", |kind| memory(kind).to_owned());
         add("datatype", |kind| {
             let stated = kind.shape.datatype.clone();
-            stated.unwrap_or_else(|| "not stated".to_owned())
+            stated.unwrap_or_else(|| "unknown".to_owned())
         });
         if self.others.iter().any(|other| other.shape.ranks.is_none()) {
             differences.push("the other side does not state its rank count".to_owned());
@@ -272,7 +272,7 @@ fn memory(kind: &Kind) -> &'static str {
     let settings = &kind.shape.settings;
     match (tool(kind), settings.get(BUFFERS).map(String::as_str)) {
         (Tool::NcclTests | Tool::RcclTests, _) | (_, Some("D D")) => "the GPU's",
-        (Tool::OmbPy, _) => "not stated",
+        (Tool::OmbPy, _) => "unknown",
         (_, Some("H H")) => "the host's",
         (_, Some(_)) => "mixed or managed",
         (_, None) if settings.contains_key(ACCELERATOR) => "the GPU's",

@@ -1,5 +1,6 @@
 //! `--format rows`: one flat JSON object for each row, which a data frame takes as it is.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
@@ -26,10 +27,10 @@ struct Line<'a> {
     key: &'a Key<'a>,
     size: Option<u64>,
     #[serde(flatten)]
-    metrics: BTreeMap<&'a str, f64>,
+    metrics: BTreeMap<Cow<'a, str>, f64>,
 }
 
-pub fn write(out: &mut impl Write, log: &Log, table: &Table) -> io::Result<()> {
+pub fn write<'a>(out: &mut impl Write, log: &Log, table: &'a Table) -> io::Result<()> {
     let key = Key {
         source: &log.source,
         run: table.number,
@@ -45,16 +46,13 @@ pub fn write(out: &mut impl Write, log: &Log, table: &Table) -> io::Result<()> {
     };
     let fields = serde_json::to_value(line(None, BTreeMap::new()))?;
     for row in &table.rows {
-        let metrics = row.values.iter().map(|(name, value)| (&**name, *value));
-        let metrics = BTreeMap::from_iter(metrics);
-        // A reader would take the later of two fields with one name.
-        if let Some(name) = metrics.keys().find(|name| fields.get(name).is_some()) {
-            return Err(io::Error::other(format!(
-                "{}: the metric `{name}` has the name of a column of --format rows; use --format jsonl",
-                log.source
-            )));
-        }
-        serde_json::to_writer(&mut *out, &line(row.size, metrics))?;
+        // A patched benchmark can give a column any title.
+        let field = |name: &'a str| match fields.get(name) {
+            Some(_) => format!("metric_{name}").into(),
+            None => name.into(),
+        };
+        let metrics = row.values.iter().map(|(name, value)| (field(name), *value));
+        serde_json::to_writer(&mut *out, &line(row.size, metrics.collect()))?;
         writeln!(out)?;
     }
     Ok(())

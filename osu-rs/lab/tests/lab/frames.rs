@@ -30,8 +30,8 @@ fn a_row_has_its_benchmark_rank_count_and_hosts() {
             "parse --format rows",
             "benchmark,size,metric,value\nbw,8,ranks,3\n",
         )
-        .exits(1)
-        .says("the metric `ranks` has the name of a column");
+        .says(r#""ranks":null"#)
+        .says(r#""metric_ranks":3.0"#);
 }
 
 #[test]

@@ -184,12 +184,9 @@ impl Reader {
             None => self.open_untitled(index, &prefix),
         };
         self.close(|other| other.prefix == prefix);
-        let previous = &self.tables[stream.table];
-        if !previous.rows.is_empty() {
-            self.ledgers
-                .extend(stream.rows.map(|rows| (stream.table, rows.ledger)));
-        }
         if let Some(sequel) = stream.next.take() {
+            self.settle(stream.table, stream.rows.take());
+            let previous = &self.tables[stream.table];
             let mut next = previous.sequel();
             stream.datatypes.extend(previous.shape.datatype.clone());
             if let Sequel::Datatype(datatype) = sequel {

@@ -103,9 +103,8 @@ impl Ledger {
         }
     }
 
-    /// Takes the damaged rows out of `table`, and gives it the reason. Returns the lines of rows
-    /// that are out of line with nothing else to speak against them, as after an edit.
-    pub fn settle(mut self, table: &mut Table) -> Vec<usize> {
+    /// Takes the damaged rows out of `table`, which can get no more, and says what was wrong.
+    pub fn settle(mut self, table: &mut Table) -> Option<Damage> {
         let width = self.header_width;
         let misfits = |entry: &&Entry| entry.width != width && !entry.is_crowded;
         let aligned = self.entries.iter().filter(|entry| entry.width == width);
@@ -137,11 +136,32 @@ impl Ledger {
         let sizes = Vec::from_iter(self.entries.iter().filter_map(|entry| entry.size));
         let gaps = gaps::describe(&sizes).filter(|_| !self.is_thinned);
         let is_cut = self.flaws.iter().any(|flaw| flaw.2 == Flaw::Cut);
-        table.is_only_damaged = table.failure.is_none() && !is_cut && !table.rows.is_empty();
-        let reasons = [table.failure.take(), flaws, gaps].into_iter().flatten();
+        (flaws.is_some() || gaps.is_some() || !edited.is_empty()).then_some(Damage {
+            flaws,
+            gaps,
+            is_cut,
+            edited,
+        })
+    }
+}
+
+pub struct Damage {
+    flaws: Option<String>,
+    pub gaps: Option<String>,
+    is_cut: bool,
+    /// The lines of rows that are out of line with nothing else to speak against them.
+    pub edited: Vec<usize>,
+}
+
+impl Damage {
+    /// Adds it to any reason why the run failed.
+    pub fn report(self, table: &mut Table) {
+        let has_failed = table.failure.is_some() || self.is_cut || table.rows.is_empty();
+        let reasons = [table.failure.take(), self.flaws, self.gaps]
+            .into_iter()
+            .flatten();
         table.failure = reasons.reduce(|all, next| format!("{all}; {next}"));
-        table.is_only_damaged &= table.failure.is_some();
-        edited
+        table.is_only_damaged = table.failure.is_some() && !has_failed;
     }
 }
 

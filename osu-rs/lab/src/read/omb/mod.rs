@@ -18,7 +18,7 @@ use osu_model::metric;
 use osu_model::record::{Slow, Warning};
 
 use self::congestion::TextTrial;
-use self::ledger::Ledger;
+use self::ledger::Damage;
 use self::link_map::TextMap;
 use self::rows::{Rows, Verdict};
 use self::signs::Command;
@@ -75,7 +75,7 @@ pub struct Reader {
     /// A failure before any title, and whether it can be about a table that follows.
     early_failure: Option<(String, bool)>,
     /// Of the tables that can get no more rows.
-    ledgers: Vec<(usize, Ledger)>,
+    damage: Vec<(usize, Damage)>,
     /// The benchmarks that, by standard error, a budget has thinned.
     thinned: BTreeSet<String>,
     stray_lines: Vec<usize>,
@@ -181,8 +181,12 @@ impl Reader {
                 let reason = "the next table under its title has no readable header".to_owned();
                 self.tables[stream.table].failure.get_or_insert(reason);
             }
-            self.ledgers
-                .extend(stream.rows.map(|rows| (stream.table, rows.ledger)));
+            self.settle(stream.table, stream.rows);
         }
+    }
+
+    fn settle(&mut self, table: usize, rows: Option<Rows>) {
+        let damage = rows.and_then(|rows| rows.ledger.settle(&mut self.tables[table]));
+        self.damage.extend(damage.map(|damage| (table, damage)));
     }
 }

@@ -96,10 +96,13 @@ impl Reader {
         }
         log.printed_findings.append(&mut self.findings);
         let mut edited = Vec::new();
-        for (index, mut ledger) in self.ledgers {
+        for (index, mut damage) in self.damage {
             let table = &mut self.tables[index];
-            ledger.is_thinned |= self.thinned.contains(&table.shape.benchmark);
-            edited.append(&mut ledger.settle(table));
+            if self.thinned.contains(&table.shape.benchmark) {
+                damage.gaps = None;
+            }
+            edited.append(&mut damage.edited);
+            damage.report(table);
         }
         for index in self.default_sweeps {
             let table = &mut self.tables[index];
