@@ -57,6 +57,14 @@ impl Reader for omb::Reader {
     }
 }
 
+/// Most lines of OMB are its title, its header or a bare row. None tells of another tool's run.
+fn is_plainly_ombs(text: &str) -> bool {
+    match text.as_bytes() {
+        bytes @ [b'0'..=b'9', ..] => memchr::memchr3(b'#', b':', b'_', bytes).is_none(),
+        _ => text.starts_with("# OSU") || text.starts_with("# Size"),
+    }
+}
+
 /// Places in [`Readers::all`].
 const JSON: usize = 0;
 const PEERS: [usize; 2] = [1, 2];
@@ -88,11 +96,8 @@ impl Readers {
     }
 
     pub fn line(&mut self, line: Line<'_>) {
-        // Most lines are rows, and those can begin no run.
-        let is_figures = |byte: u8| byte.is_ascii_digit() || matches!(byte, b' ' | b'.');
-        let may_be_peers = self.has_peer_run() || !line.text.bytes().all(is_figures);
         let is_taken = line.text.is_empty()
-            || may_be_peers
+            || (self.has_peer_run() || !is_plainly_ombs(line.text))
                 && (PEERS.into_iter().any(|peer| self.offer(peer, line))
                     || self.peer_failure(line));
         if !is_taken {

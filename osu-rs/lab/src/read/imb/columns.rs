@@ -64,7 +64,10 @@ pub struct Header {
 impl Header {
     /// Splits `line` into its prefix and a header such as `#bytes #repetitions t[usec] Mbytes/sec`.
     pub fn parse(line: &str) -> Option<(&str, Self)> {
-        let (before, titles) = line.split_at(line.find(REPETITIONS)?);
+        let (before, titles) = line.split_at(
+            line.contains(REPETITIONS)
+                .then(|| line.find(REPETITIONS))??,
+        );
         let columns = Vec::from_iter(titles.split_ascii_whitespace().map(Column::of));
         let mut before = before.trim_end();
         let mut has = |title| {

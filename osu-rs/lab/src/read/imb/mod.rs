@@ -139,7 +139,12 @@ impl TextReader {
                 }
                 false
             }
-            None => false,
+            // Taking what says nothing spares the other readers most of the lines.
+            None if self.streams.is_idle() => false,
+            None => self.open(before).is_some_and(|run| {
+                let is_in_heading = run.version.is_some() && run.blocks.is_empty();
+                signs::is_filler(comment) || (is_in_heading && signs::is_of_heading(comment))
+            }),
         }
     }
 

@@ -65,6 +65,21 @@ impl<'a> Sign<'a> {
     }
 }
 
+/// Whether it is a rule, or a note under a title.
+pub fn is_filler(comment: &str) -> bool {
+    comment.bytes().all(|byte| byte == b'-')
+        || comment.starts_with("Group ")
+        || comment.ends_with("waiting in MPI_Barrier)")
+}
+
+/// Whether it is a fact about the system, or a name in the list of benchmarks.
+pub fn is_of_heading(comment: &str) -> bool {
+    const STARTS: [&str; 8] = [
+        "Date ", "Machine ", "System ", "Release ", "Version ", "MPI", "Calling ", "List ",
+    ];
+    !comment.contains(' ') || STARTS.iter().any(|start| comment.starts_with(start))
+}
+
 /// What Intel MPI prints under `I_MPI_DEBUG=4`, before any output of the program.
 pub enum Startup<'a> {
     Version(&'a str),
