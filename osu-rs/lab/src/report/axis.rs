@@ -26,7 +26,11 @@ pub fn size_place(size: u64) -> f64 {
 pub fn short_size(bytes: u64) -> String {
     const LONG: u64 = 100_000;
     match bytes >= LONG && !bytes.is_multiple_of(1024) {
-        true => format!("≈{}", osu_model::words::rounded_size(bytes)),
+        // Just under 1 GiB would read 1024 MiB.
+        true => format!(
+            "≈{}",
+            osu_model::words::rounded_size(bytes.saturating_add(bytes / LONG))
+        ),
         false => words::size(bytes),
     }
 }

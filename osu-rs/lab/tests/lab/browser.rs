@@ -19,6 +19,7 @@ const FLAGS: &str = "--headless --disable-gpu --disable-quic --no-first-run --di
 #[derive(Clone, Copy, Debug)]
 pub enum Medium {
     Desktop,
+    Laptop,
     Tablet,
     Phone,
     /// A4, within the page's margins.
@@ -126,8 +127,9 @@ impl Browser {
     pub fn use_medium(&mut self, medium: Medium) {
         let (width, height, media) = match medium {
             Medium::Desktop => (1280, 800, "screen"),
+            Medium::Laptop => (1010, 700, "screen"),
             Medium::Tablet => (700, 1000, "screen"),
-            Medium::Phone => (375, 750, "screen"),
+            Medium::Phone => (360, 750, "screen"),
             Medium::Paper => (703, 1032, "print"),
         };
         let screen =
@@ -206,6 +208,7 @@ impl Browser {
     pub fn assert_nothing_is_cut(&mut self) {
         self.run("unfold()");
         for medium in [
+            Medium::Laptop,
             Medium::Tablet,
             Medium::Phone,
             Medium::Paper,

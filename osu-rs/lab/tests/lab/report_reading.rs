@@ -221,6 +221,12 @@ fn nothing_is_cut_on_a_desktop_a_phone_or_paper() {
         &format!("{long}/soak.jsonl"),
         json_lines(&soak((1..20).map(f64::from))),
     );
+    let mut lines = record(317_424.0);
+    lines[2]["size"] = json!(536_870_880);
+    for name in ["bandwidth_mb_s", "bus_bandwidth_mb_s"] {
+        lines[2]["metrics"][name] = json!(480_000);
+    }
+    scratch.write(&format!("{long}/rates.jsonl"), json_lines(&lines));
     read(&mut browser, &scratch, long);
     browser.assert_nothing_is_cut();
 }
