@@ -6,7 +6,7 @@ use maud::{Markup, html};
 use crate::words::printable;
 
 /// What a phone has room for, where a column of text counts as three.
-const PHONE_COLUMNS: usize = 7;
+const PHONE_COLUMNS: usize = 6;
 
 pub struct Grid {
     titles: Vec<String>,

@@ -29,7 +29,7 @@ pub fn short_size(bytes: u64) -> String {
         // Just under 1 GiB would read 1024 MiB.
         true => format!(
             "≈{}",
-            osu_model::words::rounded_size(bytes.saturating_add(bytes / LONG))
+            osu_model::words::rounded_size(bytes.saturating_add(512) / 1024 * 1024)
         ),
         false => words::size(bytes),
     }

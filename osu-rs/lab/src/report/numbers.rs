@@ -158,7 +158,7 @@ impl<'a> Sheet<'a> {
                     " p50 is the median time of " (iteration) ", and p99 its 99th percentile, which needs 100 iterations to mean much."
                 }
             }
-            @if !folded.is_empty() { details {
+            @if !folded.is_empty() { details.listing {
                 summary { "More numbers: " (words::some_of(folded.iter().map(|name| words::measure(name)), 4)) }
                 div.sheets { (self.tables(folded)) }
             } }
@@ -225,7 +225,7 @@ impl Panel<'_> {
                 @if is_judged && curve.tests().any(|(_, test)| test.interval.is_some()) { (sheet.table(&tests(curve))) }
             }
             (sheet.footer(&folded))
-            @if is_judged && !differences.is_empty() { details { summary { "What else differs" } (differences.html()) } }
+            @if is_judged && !differences.is_empty() { details.listing { summary { "What else differs" } (differences.html()) } }
         }
     }
 }
