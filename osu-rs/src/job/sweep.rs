@@ -82,6 +82,7 @@ pub fn run(
         counts,
         guide,
         iterations: HashMap::new(),
+        has_table: false,
     };
     (0..plan.sweeps.len()).try_for_each(|number| sweeper.sweep(number, recorder))
 }
@@ -96,6 +97,7 @@ struct Sweeper<'a> {
     /// The iterations that the first pass ran, which later passes repeat so as to be comparable.
     /// By datatype, window and size.
     iterations: HashMap<(Datatype, usize, usize), u64>,
+    has_table: bool,
 }
 
 impl Sweeper<'_> {
@@ -108,6 +110,7 @@ impl Sweeper<'_> {
         {
             if first == 0 {
                 self.open_table(sweep, recorder)?;
+                self.has_table = true;
             }
             let size = sweep.sizes[step.index];
             if stocked < Some(size) {
@@ -136,7 +139,8 @@ impl Sweeper<'_> {
                 settings: plan.settings(sweep),
                 ..Table::default()
             };
-            recorder.table(table, plan.sheet(sweep), plan.setup.observed.clone())
+            let sheet = plan.sheet(sweep, !self.has_table);
+            recorder.table(table, sheet, plan.setup.observed.clone())
         })
     }
 

@@ -10,7 +10,8 @@ use crate::sheet::{Body, Column, Sheet, title};
 use crate::sys::Memory;
 
 impl Plan<'_> {
-    pub fn sheet(&self, sweep: &Sweep) -> Sheet {
+    /// `is_first` is for the first table that is printed. A budget may have left out earlier ones.
+    pub fn sheet(&self, sweep: &Sweep, is_first: bool) -> Sheet {
         let (options, design) = (&self.options, &self.setup.design);
         let mut body = design.body.clone();
         if let Body::Columns(columns) = &mut body {
@@ -25,7 +26,7 @@ impl Plan<'_> {
             columns.extend(options.pace.duration.is_some().then(time));
         }
         let has_head = options.sweep.window.is_some() || sweep.window == VARIED_WINDOWS[0];
-        let head = self.preamble(sweep) + &body.header(self.spec.sizes != Sizes::Absent);
+        let head = self.preamble(sweep, is_first) + &body.header(self.spec.sizes != Sizes::Absent);
         let is_final = std::ptr::eq(sweep, &self.sweeps[self.sweeps.len() - 1]);
         Sheet {
             head: if has_head { head } else { String::new() },
@@ -39,13 +40,13 @@ impl Plan<'_> {
         }
     }
 
-    fn preamble(&self, sweep: &Sweep) -> String {
+    fn preamble(&self, sweep: &Sweep, is_first: bool) -> String {
         let (entry, design) = (self.spec.entry, &self.setup.design);
         let mut text = String::new();
-        if std::ptr::eq(sweep, &self.sweeps[0]) {
+        if is_first {
             text += &design.above_title;
         }
-        if sweep.opens_pass || design.repeats_title {
+        if is_first || sweep.opens_pass || design.repeats_title {
             if design.is_spaced || self.options.pace.in_suite {
                 text += "\n";
             }
