@@ -10,7 +10,9 @@
 
 use Better::{Higher, Lower, Neither};
 use Pool::{Least, Median, Most};
-use Unit::{Bytes, Count, Flag, MegabytesPerSecond, Microseconds, PerSecond, Percent, Seconds};
+use Unit::{
+    Bytes, Count, Flag, MegabytesPerSecond, Microseconds, Nanoseconds, PerSecond, Percent, Seconds,
+};
 
 use crate::stats;
 
@@ -126,6 +128,10 @@ metrics! {
         "How often the kernel took the CPU from a rank in the timed loop.";
     THROTTLED = "throttled_us", Microseconds, Lower,
         "Time for which a CPU quota held the ranks back.";
+    STEAL = "steal_us", Microseconds, Lower,
+        "Longest time for which a hypervisor kept a rank's CPU from it, warm-up included. The kernel counts it in steps of 10 ms.";
+    CORE_DISTANCE = "core_round_trip_ns", Nanoseconds, Neither,
+        "Time that a cache line took from one rank's core to the other's and back, without MPI, just before the row. Only the records of two ranks on one node have it.";
     RETRANSMISSIONS = "retransmissions", Count, Lower,
         "TCP segments between hosts that were lost and sent again, warm-up included. Only rows that TCP carried between hosts have it.";
     COMPUTE = "compute_us", Microseconds, Lower,
@@ -278,6 +284,7 @@ pub enum Unit {
     Count,
     /// 1 or 0.
     Flag,
+    Nanoseconds,
 }
 
 impl Unit {
@@ -302,6 +309,7 @@ impl Unit {
 
     fn facts(self) -> (&'static str, &'static str, f64) {
         match self {
+            Nanoseconds => ("_ns", "ns", 1e-9),
             Microseconds => ("_us", "µs", 1e-6),
             Seconds => ("_s", "s", 1.0),
             MegabytesPerSecond => ("_mb_s", "MB/s", 1e6),

@@ -6,6 +6,7 @@ use osu_model::launcher::Launch;
 use osu_model::record::Run;
 use osu_model::words;
 
+use super::distance::Distance;
 use super::wires::Wires;
 use super::{Recorder, sweep};
 use crate::benchmarks::{Benchmark, Site};
@@ -56,6 +57,14 @@ pub fn in_rounds(
         check_nodes(&run, options.launch.expect_nodes)?;
         recorder.open(options, run)
     });
+    let is_pair_on_record = || {
+        recorder.run.ranks.len() == 2
+            && recorder.run.nodes.len() == 1
+            && recorder.output().writes_record()
+    };
+    if result.is_ok() && control.decide(is_pair_on_record) {
+        recorder.distance = Distance::open(control);
+    }
     progress::start_up_is_over(&site.hosts);
     let rounds = Rounds::new(options.pace.duration);
     while result.is_ok() && rounds.advance() {

@@ -1,6 +1,7 @@
 //! A launch from start to end. Whatever fails, no rank is left waiting for another.
 
 mod congestion;
+mod distance;
 mod gpu;
 mod library;
 mod link_map;

@@ -8,6 +8,7 @@ use osu_model::cause::{self, Cause};
 use osu_model::metric;
 use osu_model::record::{End, Line, Network, Observed, Row, Run, Status, Table, Warning};
 
+use super::distance::Distance;
 use super::wires::Wires;
 use super::{gpu, library, unix_time};
 use crate::failure::Failure;
@@ -17,9 +18,10 @@ use crate::ranks::endings;
 use crate::sheet::Sheet;
 use crate::sys;
 
-/// Only rank 0 opens it. The other ranks use nothing but its `wires`.
+/// Only rank 0 opens it. The other ranks use nothing but its `wires` and `distance`.
 pub struct Recorder {
     pub(super) wires: Wires,
+    pub(super) distance: Option<Distance>,
     output: Option<Arc<Mutex<Output>>>,
     pub(super) run: Run,
     table: Table,
@@ -36,6 +38,7 @@ impl Recorder {
     pub fn new(wires: Wires) -> Self {
         Self {
             wires,
+            distance: None,
             output: None,
             run: Run::default(),
             table: Table::default(),

@@ -9,6 +9,7 @@ use osu_model::phase::Phase;
 use osu_model::record::Table;
 
 use super::Recorder;
+use super::distance::Distance;
 use crate::benchmarks::{Case, Sizes};
 use crate::data::Datatype;
 use crate::engine::{Buffers, Check, Counts, Meter, Method, Schedule, Stock, marks};
@@ -160,6 +161,7 @@ impl Sweeper<'_> {
         }
         let size = (plan.spec.sizes != Sizes::Absent).then_some(size as u64);
         marks::enter(Phase::Setup, size, None);
+        let distance = (recorder.distance.as_mut()).and_then(Distance::round_trip_ns);
         self.counts.reset();
         let mut meter = Meter {
             control,
@@ -203,6 +205,7 @@ impl Sweeper<'_> {
                     metric::TRANSMIT_SIZE,
                     case.derived.map(|_| case.transmitted() as f64),
                 ),
+                (metric::CORE_DISTANCE, distance),
                 (metric::EMPTY_CALL, plan.is_empty_call(&case).then_some(1.0)),
             ];
             for (name, value) in added {

@@ -18,6 +18,7 @@ mod process;
 mod requests;
 mod runtime;
 mod settings;
+mod shared_lines;
 mod streams;
 mod team;
 
@@ -38,6 +39,7 @@ pub use process::{
 pub use requests::{Partitioned, Pending, Request, Window};
 pub use runtime::{Runtime, ThreadLevel, has_sessions, has_threads, thread_level};
 pub use settings::control_variables;
+pub use shared_lines::SharedLines;
 pub use streams::Streams;
 pub use team::{Gate, Team};
 

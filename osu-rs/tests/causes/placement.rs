@@ -100,3 +100,19 @@ fn one_rank_under_a_tracer() {
     record.assert_warns("traced", &["rank 1 ran under a tracer"]);
     assert!(record.run.traced && !record.run.ranks[0].traced);
 }
+
+#[test]
+fn the_distance_between_two_cores_is_recorded_and_one_core_has_none() {
+    let distances = |cores| {
+        let record = Scene::on(cores).run("latency -m 1:64K -i 5 -x 1");
+        let rows = record.rows.iter();
+        Vec::from_iter(rows.filter_map(|row| row.metric(osu_model::metric::CORE_DISTANCE)))
+    };
+    let cores = need!(two_cores());
+    let apart = distances(cores.clone());
+    assert!(
+        !apart.is_empty() && apart.iter().all(|time| *time > 1.0),
+        "{apart:?}"
+    );
+    assert!(distances([cores[0].clone(), cores[0].clone()]).is_empty());
+}

@@ -39,6 +39,10 @@ pub fn summarize(run: &Run, row: &mut Row) {
             sum(|c| c.involuntary_switches),
         ),
         (metric::THROTTLED, throttled),
+        (
+            metric::STEAL,
+            counters().filter_map(|c| c.steal_us).reduce(f64::max),
+        ),
     ];
     for (name, value) in metrics {
         row.metrics

@@ -8,6 +8,7 @@ use super::scope::Scope;
 use crate::data::Log;
 use crate::load::facts::Facts;
 use crate::load::{Cell, Collector, Kind};
+use crate::stats;
 
 /// The figures of a link map's class, which has no samples, and of congestion.
 pub const SUMMARIES: [&str; 6] = [
@@ -19,7 +20,11 @@ pub const SUMMARIES: [&str; 6] = [
     metric::IMPACT_P99,
 ];
 pub const TAILS: [&str; 3] = [metric::P99, metric::WORST_LATENCY, metric::IMPACT_P99];
-const OTHERS: [&str; 6] = [
+const OTHERS: [&str; 10] = [
+    metric::STEAL,
+    metric::MEAN,
+    metric::ITERATIONS,
+    metric::CORE_DISTANCE,
     metric::LATENCY,
     metric::P50,
     metric::P90,
@@ -99,6 +104,15 @@ impl Measured {
             figures.push(metric::LATENCY);
         }
         figures
+    }
+
+    /// Whether the hypervisor took a rank's CPU for most of the time at this size.
+    pub fn was_stolen(&self, size: Option<u64>) -> bool {
+        let figures = [metric::STEAL, metric::MEAN, metric::ITERATIONS];
+        match figures.map(|name| self.values(name, size).map(stats::median)) {
+            [Some(stolen), Some(mean), Some(iterations)] => stolen > mean * iterations / 2.0,
+            _ => false,
+        }
     }
 
     /// Whether all ranks were on one node, as far as the logs tell.

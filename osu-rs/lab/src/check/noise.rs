@@ -7,6 +7,8 @@ use crate::stats;
 
 /// However steady the launches are, this slowdown passes.
 pub const LEAST_LIMIT: f64 = 1.25;
+/// The same within a node, where other tenants of a core slow it by up to half for a while.
+const LEAST_WITHIN_NODE: f64 = 1.5;
 /// The neighbouring sizes that must be steady together. Single sizes agree by chance.
 pub const STEADY_SIZES: usize = 3;
 /// A few launches show only a part of the noise, so a limit is this power of their spread.
@@ -109,7 +111,11 @@ impl Noise {
             true => stats::median_of(spreads)?,
             false => spreads.into_iter().reduce(f64::max)?,
         };
-        Some((SPREAD_POWER * spread).exp().max(LEAST_LIMIT))
+        let least = match table.is_within_node() {
+            true => LEAST_WITHIN_NODE,
+            false => LEAST_LIMIT,
+        };
+        Some((SPREAD_POWER * spread).exp().max(least))
     }
 
     /// The largest of the spreads between and within the launches.

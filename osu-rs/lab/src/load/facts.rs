@@ -26,6 +26,7 @@ const NETWORK: &str = "network: ";
 /// Of the library's settings that differ, only this many are listed.
 const MOST_SETTINGS: usize = 12;
 pub const LIBRARY: &str = "library";
+pub const CPUS_OF_A_RANK: &str = "placement: CPUs of a rank";
 
 #[derive(Debug, Clone, Default)]
 pub struct Facts {
@@ -282,10 +283,7 @@ fn run_facts(run: &Run) -> Vec<(String, String)> {
             "placement: hosts",
             distinct(nodes().map(|node| node.name.clone())),
         ),
-        (
-            "placement: CPUs of a rank",
-            of_ranks(|rank| Some(rank.cpu_set.clone())),
-        ),
+        (CPUS_OF_A_RANK, of_ranks(|rank| Some(rank.cpu_set.clone()))),
         (
             "placement: NUMA nodes",
             distinct(

@@ -85,6 +85,12 @@ impl Suite {
         self.scaled_at(benchmark, metrics, factor, |_| true)
     }
 
+    fn with(mut self, metric: &str, value: f64) -> Self {
+        let rows = self.0.iter_mut().filter(|line| line["type"] == "row");
+        rows.for_each(|row| row["metrics"][metric] = json!(value));
+        self
+    }
+
     fn without(mut self, is_gone: impl Fn(&Value) -> bool) -> Self {
         self.0.retain(|line| !is_gone(line));
         self
@@ -135,6 +141,38 @@ fn any_table_fails_alone_when_threefold_slower_or_with_a_fortyfold_tail() {
             }
         }
     }
+}
+
+#[test]
+fn only_cores_that_moved_apart_unasked_excuse_a_slower_suite() {
+    let at =
+        |pace, distance, seed| Suite::new(1, pace, 0.02, seed).with("core_round_trip_ns", distance);
+    let scratch = saved(3, |seed| at(1.0, 110.0, seed));
+    (at(2.6, 440.0, 7).against(&scratch).exits(0))
+        .says("the ranks' cores were 4.0× as far apart as in the baseline, so a slowdown of 2.00×");
+    at(2.6, 120.0, 7).against(&scratch).exits(1);
+    (at(2.6, 440.0, 7)
+        .scaled("bcast", TIMES, 3.0)
+        .against(&scratch)
+        .exits(1))
+    .says("of which the cores' distance accounts for 2.00×")
+    .says("Failed: 1 of 13 checks.");
+    let mut rebound = at(2.6, 440.0, 7);
+    rebound.0[0]["ranks"][1]["cpu_set"] = json!("64");
+    rebound.against(&scratch).exits(1);
+}
+
+#[test]
+fn one_mean_is_forgiven_a_pause_that_the_kernel_counted_as_stolen() {
+    let scratch = saved(3, Suite::noisy);
+    let paused = |stolen, at: fn(u64) -> bool| {
+        let suite = Suite::noisy(7).scaled_at("bcast", &["latency_us"], 700.0, at);
+        let suite = suite.with("mean_us", 1000.0).with("iterations", 100.0);
+        suite.with("steal_us", stolen).against(&scratch)
+    };
+    paused(1e5, |size| size == 64).exits(0);
+    paused(1e4, |size| size == 64).exits(1);
+    paused(1e5, |size| size >= 512).exits(1);
 }
 
 #[test]

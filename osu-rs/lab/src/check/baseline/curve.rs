@@ -1,5 +1,8 @@
 //! One metric of a table beside the baseline's, size by size.
 
+use osu_model::metric::{self, Unit};
+
+use super::distance::Distances;
 use crate::check::measured::Measured;
 use crate::check::noise::{Launches, value_of};
 use crate::{stats, words};
@@ -17,12 +20,19 @@ pub struct Point {
     pub saved: Launches,
     /// Of the median launch.
     found: f64,
+    /// The slowdown that the distance between the cores accounts for, or 1.
+    excuse: f64,
+    pub was_stolen: bool,
 }
 
 impl Point {
-    /// Against the baseline's median launch.
+    /// Against the baseline's median launch, and beyond what is excused.
     pub fn slowdown(&self) -> f64 {
-        (self.found - self.saved.median).exp()
+        (self.found - self.saved.median).exp() / self.excuse
+    }
+
+    pub fn has_moved(&self) -> bool {
+        self.excuse > 1.0
     }
 
     /// The slowdown of the baseline's own slowest launch.
@@ -33,6 +43,9 @@ impl Point {
 
 impl<'a> Curve<'a> {
     pub fn new(saved: &Measured, found: &Measured, metric: &'a str) -> Option<Self> {
+        let distances = Distances::new(saved, found);
+        let is_speed = matches!(metric::unit_of(metric), Unit::Microseconds)
+            || metric::unit_of(metric).is_rate();
         let points = saved
             .metrics
             .get(metric)?
@@ -42,6 +55,12 @@ impl<'a> Curve<'a> {
                     size: *size,
                     saved: Launches::of(metric, &cell.values),
                     found: Launches::of(metric, found.values(metric, *size)?).median,
+                    was_stolen: found.was_stolen(*size),
+                    excuse: if is_speed {
+                        distances.excuse(*size)
+                    } else {
+                        1.0
+                    },
                 })
             });
         let points = Vec::from_iter(points);
@@ -79,7 +98,24 @@ impl<'a> Curve<'a> {
             "{}{} is {new} against {old}, {:.2}× slower",
             super::place(point.size),
             self.quantity(),
-            point.slowdown()
-        )
+            point.slowdown() * point.excuse
+        ) + &match point.has_moved() {
+            true => format!(
+                ", of which the cores' distance accounts for {:.2}×",
+                point.excuse
+            ),
+            false => String::new(),
+        }
+    }
+
+    /// Says so if a part of the slowdown was put down to the cores.
+    pub fn allowance(&self) -> Option<String> {
+        let moved = Vec::from_iter(self.points.iter().filter(|point| point.has_moved()));
+        let excuse = stats::median_of(moved.iter().map(|point| point.excuse))?;
+        Some(format!(
+            "at {} the ranks' cores were {:.1}× as far apart as in the baseline, so a slowdown of {excuse:.2}× is not counted there",
+            words::count(moved.len(), "size"),
+            excuse * excuse
+        ))
     }
 }

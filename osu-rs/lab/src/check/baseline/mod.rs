@@ -1,6 +1,7 @@
 //! Results against those that were saved. Unlike `compare`, this needs only one launch a side.
 
 mod curve;
+mod distance;
 mod maps;
 mod rule;
 mod tolerance;
@@ -179,7 +180,7 @@ impl Pair<'_> {
     }
 
     fn judge(&self, rule: &Rule<'_>, place: usize, case: &mut Case) {
-        let (mut summaries, mut weakness) = (Vec::new(), None);
+        let (mut summaries, mut weakness, mut allowance) = (Vec::new(), None, None);
         for (index, &(name, role)) in self.metrics.iter().enumerate() {
             let Some(curve) = self.curve(name) else {
                 continue;
@@ -193,11 +194,13 @@ impl Pair<'_> {
                 summaries.extend(judgement.summary);
             }
             weakness = weakness.or(judgement.weakness);
+            allowance = allowance.or(curve.allowance());
         }
         if case.faults.is_empty() {
             case.doubt = weakness.is_some().then_some(Doubt::TooNoisy);
             case.details.extend(summaries.into_iter().chain(weakness));
         }
+        case.details.extend(allowance);
     }
 
     /// Reports the metrics and the sizes that the results lack.

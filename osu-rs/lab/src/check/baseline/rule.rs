@@ -172,7 +172,10 @@ impl<'a> Rule<'a> {
             .iter()
             .find_map(|&(extent, other_limit)| match extent {
                 Extent::Table => in_table(curve, limit),
-                Extent::Run(length) => in_runs(curve, length, |_| Some(other_limit)),
+                // One pause of the whole machine can lift one short row's mean to any height.
+                Extent::Run(length) => in_runs(curve, length, |run| {
+                    Some(other_limit).filter(|_| !(role == Role::Mean && run[0].was_stolen))
+                }),
                 Extent::Scattered(count) => scattered(curve, count, other_limit),
             });
         let range = curve.median(|point| (point.saved.slowest - point.saved.fastest).exp());
@@ -187,6 +190,9 @@ impl<'a> Rule<'a> {
     }
 
     fn steady_limit(&self, saved: &Measured, curve: &Curve<'_>, run: &[Point]) -> Option<f64> {
+        if run.iter().any(Point::has_moved) {
+            return None;
+        }
         let sizes = Vec::from_iter(run.iter().map(|point| point.size));
         self.noise.limit(saved, curve.metric, &sizes)
     }
