@@ -99,6 +99,7 @@ pub fn measure(metric: &str) -> String {
         metric::PAGE_FAULTS_TIMED => "page faults in the timed loop",
         metric::PAGE_FAULTS_WARMUP => "page faults in the warm-up",
         metric::THROTTLED => "time throttled",
+        metric::CORE_DISTANCE => "round trip between the cores",
         _ => return quantity(metric).0,
     };
     name.to_owned()

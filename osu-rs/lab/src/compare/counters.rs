@@ -51,8 +51,9 @@ fn unlike_medians(cells: [&Cell; 2], name: &str) -> Option<[f64; 2]> {
     let (high, low) = (quartiles[more], quartiles[1 - more]);
     let iterations = [more, 1 - more].map(|side| cells[side].companions.median(metric::ITERATIONS));
     // A longer loop counts more.
+    let is_of_loop = ![metric::PAGE_FAULTS_WARMUP, metric::CORE_DISTANCE].contains(&name);
     let longer = match iterations {
-        [Some(own), Some(other)] if name != metric::PAGE_FAULTS_WARMUP => (own / other).max(1.0),
+        [Some(own), Some(other)] if is_of_loop => (own / other).max(1.0),
         _ => 1.0,
     };
     (high[1] - low[1] >= least_gap && high[1] >= FACTOR * longer * low[1] && high[0] > low[2])

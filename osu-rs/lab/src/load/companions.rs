@@ -35,7 +35,8 @@ pub const FIGURES: [&str; 23] = [
 ];
 
 /// Each counter, and the gap between two sides that like launches rarely reach.
-const COUNTERS: [(&str, f64); 5] = [
+const COUNTERS: [(&str, f64); 6] = [
+    (metric::CORE_DISTANCE, 100.0),
     (metric::PAGE_FAULTS_TIMED, 100.0),
     (metric::PAGE_FAULTS_WARMUP, 100.0),
     (metric::INVOLUNTARY_SWITCHES, 50.0),

@@ -179,6 +179,18 @@ fn a_counter_differs_only_by_more_than_the_iterations_do() {
 }
 
 #[test]
+fn cores_that_lay_further_apart_are_a_difference_whatever_the_iterations() {
+    let scratch = Scratch::new();
+    for (side, distance, iterations) in [("near", 110, 100), ("far", 440, 10_000)] {
+        let mut lines = record(10.0);
+        lines[2]["metrics"]["core_round_trip_ns"] = json!(distance);
+        lines[2]["metrics"]["iterations"] = json!(iterations);
+        scratch.write(side, json_lines(&lines));
+    }
+    (scratch.lab("compare near far").exits(0)).says("round trip between the cores (ns)");
+}
+
+#[test]
 fn what_differs_from_table_to_table_is_said_once() {
     let scratch = two_suites(1, 3);
     let mut lines = suite(1, 3, |table| 6.0 + table as f64);
