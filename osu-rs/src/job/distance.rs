@@ -37,7 +37,7 @@ impl Distance {
             shared.is_some().then(|| PathBuf::from(name))
         })?;
         let shared = shared.or_else(|| SharedLines::open(&path).ok());
-        let is_lacking = control.most(shared.is_none().into()) > 0;
+        let is_lacking = control.judge(&shared.is_none(), |lacks| lacks.contains(&true));
         if leads {
             // Nothing else could be done about a file that stays.
             let _ = fs::remove_file(path);
