@@ -20,6 +20,7 @@ static RANK: OnceLock<u32> = OnceLock::new();
 static CLOSE_RECORD: OnceLock<Box<dyn Fn(String) + Send + Sync>> = OnceLock::new();
 static SIGNAL: AtomicI32 = AtomicI32::new(0);
 static WILL_STOP: AtomicBool = AtomicBool::new(false);
+static IS_ENDING: AtomicBool = AtomicBool::new(false);
 
 /// How long ranks that have agreed to stop may take to end MPI.
 const FINALIZE: Duration = Duration::from_secs(10);
@@ -45,7 +46,16 @@ pub fn give_up(message: &str) -> ! {
     sys::exit_now(1)
 }
 
+/// Never returns once another thread has begun to end this rank. In the moment that this takes,
+/// a peer could otherwise get the rank's results, and close the record of a failed job as complete.
+pub(super) fn halt_if_ending() {
+    while IS_ENDING.load(Relaxed) {
+        thread::park();
+    }
+}
+
 fn last_words(message: &str) {
+    IS_ENDING.store(true, Relaxed);
     tell_error(message);
     close_record(message.to_owned());
     // A launcher that learns of the end first drops what it has not yet forwarded.

@@ -53,8 +53,8 @@ fn a_round_that_is_slow_but_within_the_timeout_leaves_no_note_behind() {
 #[test]
 fn the_record_says_that_rank_0_itself_was_stopped() {
     // The shell becomes rank 0. As a launcher would, its background part wakes it once rank 1 is
-    // giving up, and ends it.
-    let wake = r#"(until grep -qs timeout errors; do sleep 0.01; done; kill -TERM $$; kill -CONT $$) & exec "$@""#;
+    // giving up, and ends it. The time between the two would be enough to finish the table.
+    let wake = r#"(until grep -qs timeout errors; do sleep 0.01; done; kill -CONT $$; sleep 0.1; kill -TERM $$) & exec "$@""#;
     let arguments = "latency -m 8:8 -i 4 -x 0 --timeout 1 --output record";
     let job = osu(arguments).ranks(1).through(wake).and_rank(arguments);
     let job = job

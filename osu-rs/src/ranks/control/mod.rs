@@ -15,7 +15,7 @@ use mpi::traits::{Communicator, CommunicatorCollectives, Equivalence, Root};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::abort;
+use super::{abort, endings};
 use crate::failure::Failure;
 
 /// Samples are reduced this many at a time, which bounds the library's scratch memory and ours.
@@ -42,6 +42,7 @@ impl Control {
 
     /// Every rank's value, in rank order, on rank 0.
     pub fn gather<T: Serialize + DeserializeOwned>(&self, value: &T) -> Option<Vec<T>> {
+        endings::halt_if_ending();
         let root = self.comm.process_at_rank(0);
         let own = encode(value);
         let len = i32::try_from(own.len()).expect("the plan limits what is gathered");
