@@ -3,7 +3,8 @@
 use std::io;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
+use osu_model::manuals::Manual;
 
 use crate::message::{Usage, say};
 use crate::{diff, report, run};
@@ -24,6 +25,8 @@ enum Command {
     Report(report::Options),
     /// Show what changed between two profiles
     Diff(diff::Options),
+    #[command(flatten)]
+    Manual(Manual),
 }
 
 /// The `strace-profile` command.
@@ -32,6 +35,10 @@ pub fn main() -> ExitCode {
         Command::Run(options) => run::run(&options),
         Command::Report(options) => report::report(&options).map(|()| ExitCode::SUCCESS),
         Command::Diff(options) => diff::diff(&options).map(|()| ExitCode::SUCCESS),
+        Command::Manual(manual) => {
+            manual.produce(Arguments::command())?;
+            Ok(ExitCode::SUCCESS)
+        }
     });
     result.unwrap_or_else(|error| {
         let kind = error.downcast_ref::<io::Error>().map(io::Error::kind);

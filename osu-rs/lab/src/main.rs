@@ -25,7 +25,8 @@ mod words;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
+use osu_model::manuals::Manual;
 
 /// Parses, compares and plots OSU benchmark results, and runs whole studies.
 #[derive(Parser)]
@@ -51,6 +52,8 @@ enum Command {
     Study(study::Args),
     /// Write or run benchmark jobs for Kubernetes
     K8s(k8s::Args),
+    #[command(flatten)]
+    Manual(Manual),
 }
 
 impl Command {
@@ -63,6 +66,10 @@ impl Command {
             Self::Report(args) => report::run(args),
             Self::Study(args) => study::run(&args),
             Self::K8s(args) => k8s::run(args),
+            Self::Manual(manual) => {
+                manual.produce(Cli::command())?;
+                Ok(ExitCode::SUCCESS)
+            }
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Keeps an output from overwriting an input.
+//! Tells when two paths lead to one file, as when an output would overwrite an input.
 
 use std::path::Path;
 
@@ -9,6 +9,10 @@ pub fn would_overwrite(output: &Path, input: &Path) -> bool {
         Some("-") => Path::new("/dev/stdin"),
         _ => input,
     };
-    // Only regular files lose their content, and opening a named pipe could block.
-    output.is_file() && input.is_file() && same_file::is_same_file(output, input).unwrap_or(false)
+    are_one(output, input)
+}
+
+/// Whether both are the same regular file. Other kinds lose no content, and a named pipe could block.
+pub fn are_one(one: &Path, other: &Path) -> bool {
+    one.is_file() && other.is_file() && same_file::is_same_file(one, other).unwrap_or(false)
 }

@@ -9,6 +9,7 @@ pub mod known_fault;
 pub mod launcher;
 pub mod library;
 pub mod links;
+pub mod manuals;
 pub mod metric;
 pub mod peer;
 pub mod phase;

@@ -13,17 +13,21 @@ use walkdir::WalkDir;
 const LAYERS: &[(&str, &str)] = &[
     (
         "osu-rs/model/src/lib.rs",
-        "files host_list stats units words metric cause catalog peer library known_fault launcher phase \
+        "files manuals host_list stats units words metric cause catalog peer library known_fault launcher phase \
          tidy record completeness links tuning",
     ),
     (
         "osu-rs/host/src/lib.rs",
         "files cpu_list cgroup container detour quota topology tuning transport single_copy \
-         counters description memory network diagnosis",
+         counters description memory network diagnosis outlook",
+    ),
+    (
+        "osu-rs/chooser/src/lib.rs",
+        "library launcher places choice handover",
     ),
     (
         "osu-rs/src/lib.rs",
-        "failure data sys ranks options sheet engine output benchmarks plan job cli",
+        "failure data sys ranks options sheet engine output benchmarks plan job doctor cli",
     ),
     (
         "osu-rs/lab/src/main.rs",

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs, io};
 
+use osu_chooser::handover;
 use osu_model::catalog;
 use osu_model::launcher::Launch;
 
@@ -24,7 +25,11 @@ pub fn run_with_local_rank(words: &[OsString]) -> Failure {
     };
     let local_rank = Launch::local_rank_of(Launch::detect().as_ref());
     let variable = local_rank.map(|rank| ("LOCAL_RANK", rank.to_string()));
-    let error = Command::new(program).args(arguments).envs(variable).exec();
+    let mut command = Command::new(program);
+    for name in handover::VARIABLES {
+        command.env_remove(name);
+    }
+    let error = command.args(arguments).envs(variable).exec();
     Failure::Run(format!("cannot run {}: {error}", program.display()))
 }
 
@@ -38,12 +43,13 @@ pub fn spellings(name: &str) -> [String; 2] {
 /// Links `osu-NAME` and `osu_NAME` in `folder` to this program, or OMB's `tree` below it.
 /// Replaces only links to an `osu`.
 pub fn install(folder: &Path, tree: bool) -> Result<(), String> {
-    let program =
-        env::current_exe().map_err(|error| format!("cannot find this program's file: {error}"))?;
+    // A build of the download cannot start without its chooser.
+    let program = (handover::chooser().map_or_else(env::current_exe, Ok))
+        .map_err(|error| format!("cannot find this program's file: {error}"))?;
     let failed =
         |path: &Path, error: io::Error| format!("cannot create {}: {error}", path.display());
     fs::create_dir_all(folder).map_err(|error| failed(folder, error))?;
-    // `cargo install` puts some of the names beside `osu`, as programs of their own.
+    // `cargo install` puts some of the names beside `osu` as programs of their own, and pip all.
     let is_own_folder = fs::canonicalize(folder).ok().as_deref() == program.parent();
 
     let names = |entry: &catalog::Entry| match tree {
@@ -58,7 +64,7 @@ pub fn install(folder: &Path, tree: bool) -> Result<(), String> {
             fs::read_link(&path).is_ok_and(|target| target.file_name() == program.file_name());
         if replaceable || path.symlink_metadata().is_err() {
             links.push(path);
-        } else if !(is_own_folder && name.starts_with("osu-")) {
+        } else if !(is_own_folder && (name.starts_with("osu-") || handover::chooser().is_some())) {
             return Err(format!(
                 "{} exists and is not a link to osu; move it, or choose another folder",
                 path.display()

@@ -14,7 +14,7 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::failure::Failure;
 use crate::job::{self, Subject};
-use crate::{benchmarks, output};
+use crate::{benchmarks, doctor, output};
 
 /// The OSU MPI Micro-Benchmarks, with distributions and causes
 #[derive(Parser)]
@@ -33,6 +33,8 @@ struct Osu {
 enum Command {
     /// Print the benchmarks' names, one a line
     List,
+    /// Say which MPI, launchers, devices and limits there are, and what would go wrong in a job
+    Doctor,
     /// Put osu-NAME and osu_NAME for every benchmark in a folder
     InstallLinks {
         #[arg(value_name = "DIR")]
@@ -94,15 +96,15 @@ pub fn run() -> u8 {
                 .flat_map(|benchmark| [benchmark.spec().entry.name, "\n"])
                 .collect::<String>(),
         ),
+        Ok(Command::Doctor) => doctor::run(),
         Ok(Command::InstallLinks { folder, libexec }) => {
             links::install(&folder, libexec).map_err(Failure::Run)
         }
         Ok(Command::Completions { shell }) => {
             output::print(&manuals::completions(described(), shell))
         }
-        Ok(Command::ManPages { folder }) => {
-            manuals::write_pages(described(), &folder).map_err(Failure::Run)
-        }
+        Ok(Command::ManPages { folder }) => (manuals::write_pages(described(), &folder))
+            .map_err(|error| Failure::Run(error.to_string())),
         Err(help) if !help.use_stderr() => output::print(&help.render().to_string()),
         Err(_) if words.len() < 2 => {
             return job::run(Err("name a benchmark or a command (see --help)".into()));

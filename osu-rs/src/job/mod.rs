@@ -3,7 +3,7 @@
 mod congestion;
 mod distance;
 mod gpu;
-mod library;
+pub mod library;
 mod link_map;
 mod measuring;
 mod recorder;
@@ -29,16 +29,22 @@ use crate::output;
 use crate::ranks::{Control, Hosts, endings, watchdog};
 use crate::sys::{self, Comm, Runtime};
 
+/// Where the processes cannot talk, the first reports the error. The launcher would end it at the
+/// first exit, so the others wait this long.
+const LINGER: Duration = Duration::from_secs(3);
+
 /// Carries out this rank's request together with the other ranks, and gives the exit status.
 pub fn run(request: Result<Request, String>) -> u8 {
     let launch = Launch::detect();
     // A rank whose flags did not parse must still start as the others do, to tell them.
     let mut wants_session = std::env::args_os().any(|word| word == "-I" || word == "--session");
     let (mut thread_level, mut gpu) = (None, None);
+    let refusal = osu_chooser::handover::refusal();
     match (request.as_ref().map(|request| &request.action), &launch) {
         // With no other rank to agree with, these need no MPI, which may not even start here.
         (Err(error), None) => return conclude(Err(Failure::Usage(error.clone())), true),
         (Ok(Action::Print(text)), None) => return conclude(output::print(text), true),
+        _ if refusal.is_some() => return refuse_without_mpi(refusal.unwrap_or_default(), launch),
         (Ok(Action::Run(subject, options)), _) => {
             osu_host::load_topology();
             (wants_session, thread_level) = (options.launch.session, subject.spec().thread_level);
@@ -95,13 +101,23 @@ fn hint_at_start_up(launch: &Launch) {
 fn refuse_wrong_launcher(launch: Option<Launch>, comm: Comm) -> Option<u8> {
     let launch = launch.filter(|_| comm.size() == 1)?;
     let mismatch = library::mismatch(&launch, comm.size(), library::loaded())?;
-    // These processes cannot talk. The first speaks, and the launcher would end it at the
-    // first exit, so the others linger.
     let speaks = launch.rank == u32::from(launch.size.is_none());
     if !speaks {
-        std::thread::sleep(Duration::from_secs(3));
+        std::thread::sleep(LINGER);
     }
     Some(conclude(Err(Failure::Run(mismatch)), speaks))
+}
+
+/// Another node may be the only one without an MPI, so each node speaks if it is left to.
+fn refuse_without_mpi(refusal: String, launch: Option<Launch>) -> u8 {
+    let Some(launch) = launch else {
+        return conclude(Err(Failure::Run(refusal)), true);
+    };
+    let leads_node = launch.local_rank.unwrap_or(0) == 0;
+    let turn = u32::from(launch.rank > 0) + u32::from(!leads_node);
+    std::thread::sleep(turn * LINGER);
+    let refusal = format!("on {}, {refusal}", osu_host::host_name());
+    conclude(Err(Failure::Run(refusal)), leads_node)
 }
 
 fn carry_out(

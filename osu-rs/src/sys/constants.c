@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <mpi.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 const MPI_Datatype OSU_CHAR = MPI_CHAR;
 const MPI_Datatype OSU_SIGNED_CHAR = MPI_SIGNED_CHAR;
@@ -24,6 +25,19 @@ int osu_stdout_was_closed;
 __attribute__((constructor)) static void note_standard_output(void)
 {
     osu_stdout_was_closed = fcntl(1, F_GETFD) == -1;
+}
+
+/* The download's chooser preloads the MPI library, which the rank's children are not to inherit. */
+__attribute__((constructor)) static void restore_users_preload(void)
+{
+    const char *users = getenv("OSU_CHOOSER_PRELOAD");
+    if (!users)
+        return;
+    if (*users)
+        setenv("LD_PRELOAD", users, 1);
+    else
+        unsetenv("LD_PRELOAD");
+    unsetenv("OSU_CHOOSER_PRELOAD");
 }
 
 /* Whether the ranks can have a window of this kind (create, allocate, dynamic), and the name that

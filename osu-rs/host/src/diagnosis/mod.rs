@@ -19,6 +19,7 @@ use osu_model::record::{Counters, Row, Run, Table, Warning};
 use evidence::{Evidence, Finding};
 pub use network::{NetworkDiagnosis, causes_by_host, rdma_access};
 pub use placement::{crowded_threads, placement};
+pub(crate) use quota::too_low as low_quota;
 
 /// Adds the whole job's counters to the row's metrics.
 pub fn summarize(run: &Run, row: &mut Row) {

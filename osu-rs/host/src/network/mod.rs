@@ -21,5 +21,6 @@ pub(crate) use host::Host;
 pub use ledger::Ledger;
 pub use line_rate::Flow;
 pub(crate) use port::Role;
+pub(crate) use rdma::{inactive_ports, lockable_bytes};
 pub use watch::{Closing, Interval, Inventory, Watch, namespace};
 pub(crate) use wire::Wire;

@@ -57,16 +57,31 @@ const SLINGSHOT_COUNTERS: Counters = &[
     ("hni_pcs_uncorrected_cw", Role::Errors),
 ];
 
-pub fn ports(root: &Path) -> Vec<Port> {
-    let mut ports = Vec::new();
-    for adapter in port::entries(&root.join("sys/class/infiniband")) {
-        let numbers = root
-            .join("sys/class/infiniband")
-            .join(&adapter)
-            .join("ports");
-        let numbers = port::entries(&numbers).into_iter();
-        ports.extend(numbers.filter_map(|number| verbs_port(root, &adapter, &number)));
+/// Each verbs port's adapter and number, and its state, such as `ACTIVE` or `DOWN`.
+fn verbs_states(root: &Path) -> Vec<[String; 3]> {
+    let (class, mut states) = (root.join("sys/class/infiniband"), Vec::new());
+    for adapter in port::entries(&class) {
+        let ports = class.join(&adapter).join("ports");
+        states.extend(port::entries(&ports).into_iter().filter_map(|number| {
+            let state = files::text(ports.join(&number).join("state"))?;
+            Some([adapter.clone(), number, state.split_once(": ")?.1.into()])
+        }));
     }
+    states
+}
+
+/// Such as `mlx5_0:1 (DOWN)`.
+pub fn inactive_ports(root: &Path) -> Vec<String> {
+    let states = verbs_states(root).into_iter();
+    let inactive = states.filter(|[.., state]| state != "ACTIVE");
+    Vec::from_iter(inactive.map(|[adapter, number, state]| format!("{adapter}:{number} ({state})")))
+}
+
+pub fn ports(root: &Path) -> Vec<Port> {
+    let states = verbs_states(root);
+    let active = states.iter().filter(|[.., state]| state == "ACTIVE");
+    let mut ports =
+        Vec::from_iter(active.filter_map(|[adapter, number, _]| verbs_port(root, adapter, number)));
     let slingshot = port::entries(&root.join("sys/class/cxi")).into_iter();
     ports.extend(slingshot.filter_map(|name| slingshot_port(root, name)));
     ports
@@ -75,7 +90,6 @@ pub fn ports(root: &Path) -> Vec<Port> {
 fn verbs_port(root: &Path, adapter: &str, number: &str) -> Option<Port> {
     let home = root.join("sys/class/infiniband").join(adapter);
     let (folder, hardware) = (home.join("ports").join(number), home.join("device"));
-    files::text(folder.join("state")).filter(|state| state.ends_with(": ACTIVE"))?;
     let kind = match files::text(folder.join("link_layer"))?.as_str() {
         "InfiniBand" => DeviceKind::Infiniband,
         "Ethernet" => DeviceKind::Roce,

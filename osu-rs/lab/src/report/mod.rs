@@ -12,6 +12,8 @@ mod names;
 mod numbers;
 mod panel;
 mod plots;
+#[cfg(feature = "png")]
+mod raster;
 mod sections;
 mod spread;
 

@@ -19,11 +19,16 @@ fn two_sides() -> Scratch {
     scratch
 }
 
-/// PNG figures cannot be saved without a font.
+/// Whether `--figures` lacks no font. Only PNG needs one.
 pub fn has_font() -> bool {
-    let mut fonts = resvg::usvg::fontdb::Database::new();
-    fonts.load_system_fonts();
-    !fonts.is_empty()
+    #[cfg(feature = "png")]
+    {
+        let mut fonts = resvg::usvg::fontdb::Database::new();
+        fonts.load_system_fonts();
+        !fonts.is_empty()
+    }
+    #[cfg(not(feature = "png"))]
+    true
 }
 
 /// What the `tour` of `probe.js` finds in the page.
@@ -64,6 +69,7 @@ fn the_page_works_offline_in_a_browser_and_labels_stay_text() {
 }
 
 #[test]
+#[cfg(feature = "png")]
 fn figures_are_saved_as_svg_and_png() {
     need!(that("a font", has_font()));
     let scratch = two_sides();
