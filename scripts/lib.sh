@@ -43,6 +43,14 @@ ensure_packages() {
         die "apt-get could not install ${missing[*]}"
 }
 
+# This machine's own mirror of Debian.
+debian_mirror() {
+    # shellcheck disable=SC2016 # apt expands the format
+    apt-get indextargets --no-release-info --format '$(REPO_URI)' 'Identifier: Packages' 'Component: main' \
+        "Release: $(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)" | sed -n 1p | grep . ||
+        die "apt has no source for this release of Debian; run apt-get update"
+}
+
 # What apt needs in a new root in order to download as it does on this machine.
 host_apt_settings() {
     ! have apt-config ||

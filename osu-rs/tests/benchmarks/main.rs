@@ -3,6 +3,7 @@
 mod bad_input;
 mod collectives;
 mod damage;
+mod doctor;
 mod formulas;
 mod installation;
 mod one_sided;

@@ -1,5 +1,5 @@
 /* A stand-in for the CUDA driver, and for the part of MPI that is CUDA-aware. Its variables:
- *   CUDA_GPUS=2            how many GPUs it has
+ *   CUDA_GPUS=2            how many GPUs it has; an empty CUDA_VISIBLE_DEVICES hides them all
  *   CUDA_LOG=FOLDER        appends a line for each call of note to FOLDER/cuda.RANK
  *   CUDA_GUARD=1           device addresses fault on the host, as real ones do; only the three MPI
  *                          calls below can use them then
@@ -23,6 +23,11 @@ static __thread void *context;
 static long number(const char *name, long otherwise)
 {
     return getenv(name) ? atol(getenv(name)) : otherwise;
+}
+
+static int are_visible(void)
+{
+    return !getenv("CUDA_VISIBLE_DEVICES") || *getenv("CUDA_VISIBLE_DEVICES");
 }
 
 static int has_fault(const char *name)
@@ -76,7 +81,7 @@ static int allocate(char **address, size_t len, const char *kind)
     return SUCCESS;
 }
 
-int cuInit(unsigned flags) { return number("CUDA_GPUS", 2) ? SUCCESS : NO_DEVICE; }
+int cuInit(unsigned flags) { return number("CUDA_GPUS", 2) && are_visible() ? SUCCESS : NO_DEVICE; }
 int cuDeviceGetCount(int *count) { return *count = number("CUDA_GPUS", 2), SUCCESS; }
 int cuDeviceGet(int *device, int ordinal) { return *device = ordinal, SUCCESS; }
 int cuDeviceGetName(char *name, int len, int device) { return snprintf(name, len, "Stand-in %d", device), SUCCESS; }
