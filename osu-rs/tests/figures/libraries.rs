@@ -45,13 +45,21 @@ fn each_known_fault_of_this_library_is_refused_is_real_and_has_a_way_round() {
             exposed("")
                 .run()
                 .refuses(1, &[fault.effect, &fault.remedy(), "--ignore-known-faults"]);
-            let goes_wrong = |_| {
-                let overruled = exposed("-c --ignore-known-faults").run();
+            let goes_wrong = |filling: u8| {
+                let overruled = (exposed("-c --ignore-known-faults"))
+                    .env("GLIBC_TUNABLES", "glibc.malloc.tcache_count=0")
+                    .env("MALLOC_PERTURB_", &filling.to_string())
+                    .run();
                 overruled.warns(&[fault.effect]);
                 overruled.status != 0
             };
-            // MPICH's fault on uneven graphs spares about one launch in six.
-            assert!((0..8).any(goes_wrong), "{benchmark} is mended");
+            // MPICH's fault on uneven graphs depends on what the heap holds, so one build can be
+            // spared in launch after launch. Each try therefore has glibc fill it in another way.
+            let fillings = [255, 0, 254, 1, 85, 170, 128, 127];
+            assert!(
+                fillings.into_iter().any(goes_wrong),
+                "{benchmark} is mended"
+            );
             if fault.setting.is_some() {
                 provoke(fault, benchmark, "-c").ok();
             }
