@@ -117,6 +117,9 @@ pub fn add_counts(sum: &mut Counts, counts: &Counts) {
 pub struct Section {
     pub phase: Stage,
     pub size: Option<u64>,
+    /// Only in [`Tally::by_pass`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pass: Option<u32>,
     /// Unknown if a stretch did not state them, or was cut short.
     pub iterations: Option<u64>,
     pub syscalls: Counts,
@@ -136,6 +139,9 @@ pub struct Tally {
     /// `None` if the trace has no durations.
     pub clock: Option<Clock>,
     pub sections: Vec<Section>,
+    /// The same calls with the passes kept apart, if the program marked any.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub by_pass: Vec<Section>,
     pub failed_opens: Vec<FailedOpen>,
     /// What a reader should know before trusting the counts.
     pub notes: Vec<String>,
@@ -146,21 +152,49 @@ impl Tally {
         self.sections.iter().any(|part| !part.syscalls.is_empty())
     }
 
+    pub fn of_sections(apart: Vec<Section>) -> Self {
+        let mut tally = Self::default();
+        if apart.iter().any(|part| part.pass.is_some()) {
+            let together = apart.iter().cloned();
+            let together = together.map(|part| Section { pass: None, ..part });
+            add_sections(&mut tally.sections, together);
+            tally.by_pass = apart;
+        } else {
+            tally.sections = apart;
+        }
+        tally
+    }
+
+    pub fn passes_apart(&self) -> &[Section] {
+        match self.by_pass.is_empty() {
+            true => &self.sections,
+            false => &self.by_pass,
+        }
+    }
+
     /// Adds another thread's or process's share of the same rank.
     pub fn absorb(&mut self, other: Self) {
         self.clock = self.clock.or(other.clock);
-        for part in other.sections {
-            let same = |own: &&mut Section| (own.phase, own.size) == (part.phase, part.size);
-            match self.sections.iter_mut().find(same) {
-                Some(own) => {
-                    add_counts(&mut own.syscalls, &part.syscalls);
-                    let both = own.iterations.zip(part.iterations);
-                    own.iterations = both.map(|(a, b)| a.saturating_add(b));
-                }
-                None => self.sections.push(part),
-            }
+        if !(self.by_pass.is_empty() && other.by_pass.is_empty()) {
+            self.by_pass = self.passes_apart().to_vec();
+            add_sections(&mut self.by_pass, other.passes_apart().iter().cloned());
         }
+        add_sections(&mut self.sections, other.sections);
         self.failed_opens.extend(other.failed_opens);
         self.notes.extend(other.notes);
+    }
+}
+
+fn add_sections(sections: &mut Vec<Section>, more: impl IntoIterator<Item = Section>) {
+    let place = |part: &Section| (part.phase, part.size, part.pass);
+    for part in more {
+        match sections.iter_mut().find(|own| place(own) == place(&part)) {
+            Some(own) => {
+                add_counts(&mut own.syscalls, &part.syscalls);
+                let both = own.iterations.zip(part.iterations);
+                own.iterations = both.map(|(a, b)| a.saturating_add(b));
+            }
+            None => sections.push(part),
+        }
     }
 }

@@ -50,6 +50,8 @@ pub struct Mark {
     pub size: Option<u64>,
     /// The iterations up to the next mark. A size may have several timed stretches.
     pub iterations: Option<u64>,
+    /// The place in `--passes`, from 1.
+    pub pass: Option<u32>,
 }
 
 impl Mark {
@@ -58,6 +60,7 @@ impl Mark {
             phase,
             size,
             iterations,
+            pass: None,
         }
     }
 
@@ -71,6 +74,7 @@ impl Mark {
             match key {
                 "size" => mark.size = Some(value.parse().ok()?),
                 "iterations" => mark.iterations = Some(value.parse().ok()?),
+                "pass" => mark.pass = Some(value.parse().ok()?),
                 _ => {}
             }
         }
@@ -86,6 +90,9 @@ impl fmt::Display for Mark {
         }
         if let Some(iterations) = self.iterations {
             write!(out, " iterations={iterations}")?;
+        }
+        if let Some(pass) = self.pass {
+            write!(out, " pass={pass}")?;
         }
         Ok(())
     }

@@ -105,6 +105,8 @@ impl Sweeper<'_> {
     /// A sweep of which the guide wants no row has no table.
     fn sweep(&mut self, number: usize, recorder: &mut Recorder) -> Result<(), Failure> {
         let (plan, sweep) = (self.plan, &self.plan.sweeps[number]);
+        let so_far = plan.sweeps[..=number].chunk_by(|one, next| one.pass == next.pass);
+        marks::set_pass(sweep.pass.as_ref().map(|_| so_far.count() as u32));
         let (mut first, mut stocked) = (0, None);
         while !self.rounds.is_over()
             && let Some(step) = self.guide.next(plan, number, first, recorder)
@@ -123,6 +125,7 @@ impl Sweeper<'_> {
             self.size(sweep, size, step.schedule, recorder)?;
             first = step.index + 1;
         }
+        marks::set_pass(None);
         if first > 0 {
             marks::enter(Phase::Setup, None, None);
         }

@@ -10,6 +10,7 @@ use crate::tally::{Clock, Count, Counts, FailedOpen, Section, Stage, add_counts}
 pub enum Dimension {
     Run,
     Rank,
+    Pass,
     Phase,
     Size,
 }
@@ -19,6 +20,7 @@ pub enum Dimension {
 pub struct Key {
     pub run: Option<u32>,
     pub rank: Option<u32>,
+    pub pass: Option<u32>,
     pub phase: Option<Stage>,
     pub size: Option<u64>,
 }
@@ -65,10 +67,15 @@ pub fn by(profile: &Profile, dimensions: &[Dimension]) -> BTreeMap<Key, Merged> 
     let keeps = |dimension| dimensions.contains(&dimension);
     let mut merged = BTreeMap::<Key, Merged>::new();
     for (run, trace) in profile.traces() {
-        for section in &trace.tally.sections {
+        let sections = match keeps(Dimension::Pass) {
+            true => trace.tally.passes_apart(),
+            false => &trace.tally.sections,
+        };
+        for section in sections {
             let key = Key {
                 run: keeps(Dimension::Run).then_some(run),
                 rank: trace.rank.filter(|_| keeps(Dimension::Rank)),
+                pass: section.pass,
                 phase: keeps(Dimension::Phase).then_some(section.phase),
                 size: section.size.filter(|_| keeps(Dimension::Size)),
             };

@@ -81,9 +81,11 @@ impl Selection {
         for (number, run) in (1..).zip(&mut profile.runs) {
             run.traces.retain_mut(|trace| {
                 let tally = &mut trace.tally;
-                (tally.sections).retain(|part| {
-                    allows(&self.phase, Some(part.phase)) && allows(&self.size, part.size)
-                });
+                for sections in [&mut tally.sections, &mut tally.by_pass] {
+                    sections.retain(|part| {
+                        allows(&self.phase, Some(part.phase)) && allows(&self.size, part.size)
+                    });
+                }
                 // Failed opens are kept by phase only.
                 (tally.failed_opens)
                     .retain(|open| allows(&self.phase, Some(open.phase)) && self.size.is_empty());
@@ -114,6 +116,12 @@ pub fn report(options: &Options) -> Result<()> {
     }
     let mut profile = Profile::load(&options.paths)?;
     options.destination.refuse_overwriting(&profile)?;
+    let has_passes = (profile.traces()).any(|(_, trace)| !trace.tally.by_pass.is_empty());
+    if options.by.contains(&Dimension::Pass) && !has_passes {
+        bail!(
+            "--by pass needs the profile of a run with --passes, and these have no passes marked"
+        );
+    }
     options.selection.apply(&mut profile, &options.run)?;
     output::warn(profile.notes());
     let has_cpu_time = (profile.traces()).any(|(_, trace)| trace.tally.clock == Some(Clock::Cpu));

@@ -69,7 +69,7 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     if !strace.program_started() {
         drop(sink);
         if !strace.shim_started() && status.signal().is_none() {
-            return Err(strace.why_it_failed(status));
+            return Err(strace.why_it_failed(options, status));
         }
         return Ok(relay.leave_as(status));
     }

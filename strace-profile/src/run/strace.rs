@@ -199,12 +199,15 @@ impl Strace {
         (!lines.is_empty()).then(|| lines.join("; "))
     }
 
-    pub fn why_it_failed(&self, status: ExitStatus) -> anyhow::Error {
+    pub fn why_it_failed(&self, options: &Options, status: ExitStatus) -> anyhow::Error {
         let said = self
             .complaint()
             .unwrap_or_else(|| format!("it said nothing, and its {status}"));
         let mentions = |words: &[&str]| words.iter().any(|word| said.contains(word));
-        if mentions(&["invalid system call", "regcomp", "incorrect personality"]) {
+        // Older ones take the `?` that marks a call as optional for a part of its name.
+        if mentions(&["invalid system call '?open'"]) && options.summary {
+            anyhow!("strace could not start ({said}); --summary needs strace 4.17 or later")
+        } else if mentions(&["invalid system call", "regcomp", "incorrect personality"]) {
             Usage(format!("--filter: {said}")).into()
         } else if mentions(&["PTRACE_", "ptrace("]) {
             anyhow!(

@@ -135,6 +135,7 @@ impl Counter {
             .map(|(index, place)| Section {
                 phase: shown(place.phase, phases),
                 size: place.size,
+                pass: place.pass,
                 iterations: phases.iterations(index),
                 syscalls: syscalls(index),
             })

@@ -283,18 +283,19 @@ impl Parser {
                 sections: vec![Section {
                     phase: Stage::All,
                     size: None,
+                    pass: None,
                     iterations: None,
                     syscalls: self.tables.counts.clone(),
                 }],
-                failed_opens: Vec::new(),
                 notes,
+                ..Tally::default()
             };
         }
         Tally {
             clock: (self.calls_with_duration > 0).then_some(Clock::Wall),
-            sections: self.counter.sections(&self.phases),
             failed_opens: self.counter.failed_opens(&self.phases),
             notes,
+            ..Tally::of_sections(self.counter.sections(&self.phases))
         }
     }
 

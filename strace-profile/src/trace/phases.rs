@@ -8,17 +8,18 @@ use crate::tally::Stage;
 /// More live threads than this are not followed, which bounds memory.
 pub const MAX_THREADS: usize = 1 << 16;
 
-/// A phase at one size.
+/// A phase at one size, in one pass.
 pub struct Place {
     pub phase: Stage,
     pub size: Option<u64>,
+    pub pass: Option<u32>,
     iterations: Option<u64>,
 }
 
 /// Places are named by their index; 0 is `init`.
 pub struct Phases {
     places: Vec<Place>,
-    index: FxHashMap<(Stage, Option<u64>), usize>,
+    index: FxHashMap<(Stage, Option<u64>, Option<u32>), usize>,
     /// Each live thread that has made a mark, and where it is. A rank has one; a trace of a whole
     /// `mpirun` has several.
     markers: Vec<(u32, usize)>,
@@ -35,18 +36,19 @@ impl Default for Phases {
             parents: FxHashMap::default(),
             marks: 0,
         };
-        let init = phases.place(Stage::Init, None);
+        let init = phases.place(Stage::Init, None, None);
         phases.places[init].iterations = None;
         phases
     }
 }
 
 impl Phases {
-    fn place(&mut self, phase: Stage, size: Option<u64>) -> usize {
-        *self.index.entry((phase, size)).or_insert_with(|| {
+    fn place(&mut self, phase: Stage, size: Option<u64>, pass: Option<u32>) -> usize {
+        *self.index.entry((phase, size, pass)).or_insert_with(|| {
             self.places.push(Place {
                 phase,
                 size,
+                pass,
                 iterations: Some(0),
             });
             self.places.len() - 1
@@ -61,7 +63,7 @@ impl Phases {
 
     pub fn mark(&mut self, thread: u32, mark: Mark) {
         self.marks += 1;
-        let index = self.place(mark.phase.into(), mark.size);
+        let index = self.place(mark.phase.into(), mark.size, mark.pass);
         let sum = &mut self.places[index].iterations;
         *sum = sum.zip(mark.iterations).and_then(|(a, b)| a.checked_add(b));
         match self.marker(thread) {

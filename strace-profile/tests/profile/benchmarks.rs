@@ -68,3 +68,38 @@ fn diff_shows_the_loss_of_single_copy() {
         "{diff}"
     );
 }
+
+#[test]
+fn passes_are_listed_apart_on_request_and_added_up_otherwise() {
+    need!(strace());
+    for mode in ["", "--summary"] {
+        let folder = Folder::new();
+        let program = "osu-latency -m 8:8 -i 6 -x 0 --passes zero,ones";
+        launch(&folder, "", &format!("{mode} --out p -- {program}"));
+        let rows = |by: &str| {
+            let script = format!("strace-profile report --rank 0 --phase timed --by {by} p");
+            let table = folder.sh(&script).ok();
+            let rows = table.lines().filter(|line| line.contains("timed "));
+            Vec::from_iter(
+                rows.map(|line| Vec::from_iter(line.split_whitespace().map(str::to_owned))),
+            )
+        };
+        let has = |row: &Vec<String>, cell: &str| row.iter().any(|own| own == cell);
+        let apart = rows("pass,phase");
+        assert!(apart.iter().all(|row| has(row, "6")), "{apart:?}");
+        assert_eq!([&apart[0][0], &apart.last().unwrap()[0]], ["1", "2"]);
+        assert!(has(&rows("phase")[0], "12"));
+    }
+}
+
+#[test]
+fn an_strace_too_old_for_a_summary_is_named() {
+    let folder = Folder::new();
+    let script = r#"printf '#!/bin/sh\necho "strace: invalid system call %s" >&2; exit 1' "'?open'" >old
+        chmod +x old; ! strace-profile run --strace ./old --summary --out p -- true 2>&1"#;
+    let said = folder.sh(script).ok();
+    assert!(
+        said.contains("--summary needs strace 4.17") && !said.contains("--filter"),
+        "{said}"
+    );
+}

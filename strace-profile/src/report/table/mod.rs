@@ -204,6 +204,7 @@ impl Table<'_> {
                 vec![
                     or_blank(key.run),
                     or_blank(key.rank),
+                    or_blank(key.pass),
                     or_blank(key.phase.map(Stage::name)),
                     or_blank(key.size),
                     name.to_owned(),
@@ -228,6 +229,7 @@ impl Table<'_> {
         let headings = [
             "run",
             "rank",
+            "pass",
             "<phase",
             "size",
             "<syscall",
