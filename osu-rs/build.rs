@@ -18,6 +18,11 @@ fn main() {
         .files(sources)
         .compile("osu_constants");
 
+    // Cray MPICH looks for its GPU transport library among those that are loaded, and nothing
+    // calls it, so the linker would drop it.
+    for name in mpi.libs.iter().filter(|name| name.starts_with("mpi_gtl_")) {
+        println!("cargo:rustc-link-arg=-Wl,--no-as-needed,-l{name},--as-needed");
+    }
     for folder in &mpi.lib_paths {
         // Searched first, or the linker could take a system library of the same name.
         println!("cargo:rustc-link-search=native={}", folder.display());

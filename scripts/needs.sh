@@ -74,7 +74,8 @@ mpi_links() {
     else
         compiler=${MPICC:-mpicc}
         have "$compiler" || lacks "$compiler is not a command." || return
-        shown=$("$compiler" -show) || return
+        # Cray's wrapper has no -show.
+        shown=$("$compiler" -show) || shown=$("$compiler" --cray-print-opts=all 2>/dev/null) || return
     fi
     # xargs takes off the quotes that some wrappers print.
     while read -r word; do
@@ -82,7 +83,7 @@ mpi_links() {
         -I* | -l*) flags+=("$word") ;;
         -L*) flags+=("$word" "-Wl,-rpath,${word#-L}") ;;
         esac
-    done < <(xargs -n 1 printf '%s\n' <<<"$shown")
+    done < <(xargs -n 1 printf '%s\n' <<<"$shown" | sed '/^-Wl,/s/,/\n/g')
     [[ " ${flags[*]}" = *" -l"* ]] || lacks "These flags name no MPI library: $shown" || return
     build_probe mpi "$compiler" "${flags[@]}" || return
     mapfile -t mpi_includes < <(printf '%s\n' "${flags[@]}" | grep '^-I')

@@ -66,15 +66,38 @@ fn from_wrapper(wrapper: &str) -> Result<Library, Box<dyn Error>> {
         watched_variable("PATH");
     }
     let remedy = "load an MPI, or set MPICC to its C compiler wrapper";
-    let shown = Command::new(wrapper)
-        .arg("-show")
-        .output()
-        .map_err(|error| format!("cannot run `{wrapper}`: {error}; {remedy}"))?;
-    let words = shell_words::split(&String::from_utf8_lossy(&shown.stdout))?;
-    let values = |flag: &'static str| words.iter().filter_map(move |word| word.strip_prefix(flag));
-    if !shown.status.success() || values("-l").next().is_none() {
+    let ask = |question: &str| -> Result<Vec<String>, Box<dyn Error>> {
+        let shown = Command::new(wrapper).arg(question).output();
+        let shown = shown.map_err(|error| format!("cannot run `{wrapper}`: {error}; {remedy}"))?;
+        let words = shell_words::split(&String::from_utf8_lossy(&shown.stdout))?;
+        let names_library = words.iter().any(|word| word.starts_with("-l"));
+        Ok(if shown.status.success() && names_library {
+            words
+        } else {
+            Vec::new()
+        })
+    };
+    let mut words = ask("-show")?;
+    if words.is_empty() {
+        // Cray's `cc` has no -show, and its modules decide what it links.
+        watched_variable("LOADEDMODULES");
+        words = ask("--cray-print-opts=all")?;
+    }
+    if words.is_empty() {
         return Err(format!("`{wrapper} -show` names no MPI library; {remedy}").into());
     }
+    // Cray's puts each library inside a word such as `-Wl,--as-needed,-lmpi_cray,--no-as-needed`.
+    let words = words
+        .iter()
+        .flat_map(|word| match word.strip_prefix("-Wl,") {
+            Some(list) => Vec::from_iter(list.split(',')),
+            None => vec![word.as_str()],
+        });
+    let values = |flag: &'static str| {
+        words
+            .clone()
+            .filter_map(move |word| word.strip_prefix(flag))
+    };
     Ok(Library {
         mpicc: Some(wrapper.to_owned()),
         libs: values("-l").map(str::to_owned).collect(),
