@@ -151,25 +151,50 @@ pub fn template(
     Ok(words)
 }
 
-/// What each rank runs, up to the benchmark's options, and the host's programs that this needs.
+/// What puts a rank into its container, if it has one.
+pub fn container(environment: &Environment) -> Vec<String> {
+    let Some(image) = &environment.apptainer else {
+        return Vec::new();
+    };
+    let bind = ["--bind", "{out}"]
+        .into_iter()
+        .filter(|_| environment.strace);
+    let words = ["apptainer", "exec"].into_iter().chain(bind);
+    words.map(str::to_owned).chain(image.0.clone()).collect()
+}
+
+/// What gives a rank the environment's variables. Launchers differ in which they pass on: Open MPI
+/// gives other nodes only its own, and ssh none.
+pub fn variables(environment: &Environment) -> Result<Vec<String>> {
+    let mut words = Vec::new();
+    for (name, value) in &environment.variables {
+        words.push(match name.as_str() {
+            // A container has its own programs.
+            "PATH" if environment.apptainer.is_some() => continue,
+            "PATH" => format!(
+                "PATH={}",
+                env::join_paths(search_path(environment))?.display()
+            ),
+            _ => format!("{name}={value}"),
+        });
+    }
+    if !words.is_empty() {
+        words.insert(0, "env".to_owned());
+    }
+    Ok(words)
+}
+
+/// What each rank runs there, up to the benchmark's options, and the host's programs that this needs.
 pub fn program(environment: &Environment, job: &Job, folder: &Path) -> (Vec<String>, Vec<String>) {
     let mut words = Vec::new();
-    let mut needed = Vec::new();
     let on_host = environment.apptainer.is_none();
-    let mut start = |words: &mut Vec<String>, program: String, on_host: bool| {
+    let mut needed = Vec::from_iter((!on_host).then(|| "apptainer".to_owned()));
+    let mut start = |words: &mut Vec<String>, program: String| {
         needed.extend(on_host.then(|| program.clone()));
         words.push(program);
     };
-    if let Some(image) = &environment.apptainer {
-        start(&mut words, "apptainer".to_owned(), true);
-        words.push("exec".to_owned());
-        if environment.strace {
-            words.extend(["--bind", "{out}"].map(str::to_owned));
-        }
-        words.extend_from_slice(&image.0);
-    }
     if environment.strace {
-        start(&mut words, "strace-profile".to_owned(), on_host);
+        start(&mut words, "strace-profile".to_owned());
         words.extend(["run", "--out", "{out}/profile"].map(str::to_owned));
         words.extend_from_slice(&environment.strace_arguments.0);
         words.push("--".to_owned());
@@ -194,11 +219,11 @@ pub fn program(environment: &Environment, job: &Job, folder: &Path) -> (Vec<Stri
         .or_else(|| gpu_tests.map(|place| below(place, format!("{name}_perf"))))
         .or_else(|| environment.imb.clone());
     if let Some(program) = other {
-        start(&mut words, program, on_host);
+        start(&mut words, program);
         words.extend(job.selectors());
     } else {
         let osu = environment.osu.clone().unwrap_or_else(|| "osu".to_owned());
-        start(&mut words, osu, on_host);
+        start(&mut words, osu);
         words.extend([name, "--format", "jsonl"].map(str::to_owned));
     }
     (words, needed)

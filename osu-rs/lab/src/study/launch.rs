@@ -3,7 +3,6 @@
 use std::env;
 use std::fs::{self, File};
 use std::io::{Read, Seek, SeekFrom, Write};
-use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -11,14 +10,13 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use nix::sys::signal::{Signal, killpg};
-use nix::unistd::Pid;
 use osu_model::completeness;
 use osu_model::peer::Tool;
 use osu_model::record::Line;
 
-use super::command::search_path;
+use super::command::{self, search_path};
 use super::file::StudyFile;
+use super::group::Group;
 use super::plan::Case;
 use super::store;
 use crate::data::NO_RESULTS;
@@ -34,47 +32,6 @@ pub enum Outcome {
     Finished,
     Failed(String),
     Interrupted,
-}
-
-/// The process group of a launch. Its leader is a shell that waits for us to go away and then
-/// ends the group, so that not even SIGKILL leaves a job running beside the resumed study.
-struct Group {
-    leader: Child,
-}
-
-impl Group {
-    fn new(grace: f64) -> Result<Self> {
-        const WATCH: &str =
-            "trap '' HUP INT TERM; read -r _; kill -TERM 0; sleep \"$0\"; kill -KILL 0";
-        let mut shell = Command::new("/bin/sh");
-        shell
-            .args(["-c", WATCH, &grace.ceil().to_string()])
-            .process_group(0);
-        let leader = shell
-            .stdin(Stdio::piped())
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .spawn();
-        Ok(Self {
-            leader: leader.context("cannot start /bin/sh")?,
-        })
-    }
-
-    fn id(&self) -> i32 {
-        self.leader.id().cast_signed()
-    }
-
-    fn send(&self, signal: Signal) {
-        // It fails only if the group is gone already.
-        let _ = killpg(Pid::from_raw(self.id()), signal);
-    }
-}
-
-impl Drop for Group {
-    fn drop(&mut self) {
-        self.send(Signal::SIGKILL);
-        let _ = self.leader.wait();
-    }
 }
 
 /// Waits until the child ends, the time is up or `stop` says so.
@@ -107,8 +64,8 @@ impl Attempt<'_> {
     pub fn run(&self, signal: &AtomicUsize) -> Result<Outcome> {
         let interrupted = || signal.load(Ordering::Relaxed) != 0;
         let mut command = self.prepare()?;
-        let group = Group::new(self.file.grace)?;
-        let mut child = match command.process_group(group.id()).spawn() {
+        let mut group = Group::around(&mut command, self.out, self.file.grace)?;
+        let mut child = match command.spawn() {
             Ok(child) => child,
             Err(error) => {
                 return Ok(Outcome::Failed(format!(
@@ -129,8 +86,7 @@ impl Attempt<'_> {
             lingers || interrupted()
         })?;
         if status.is_none() {
-            // SIGTERM first, so that a launcher can end its ranks on other nodes.
-            group.send(Signal::SIGTERM);
+            group.ask_to_end()?;
             if wait(&mut child, self.file.grace, || false)?.is_none() {
                 child.kill()?;
                 child.wait()?;
@@ -172,7 +128,7 @@ impl Attempt<'_> {
         store::claim(&log);
         writeln!(log, "{}", serde_json::to_string(&opening)?)?;
 
-        let words = case.command(&out, &repetition)?;
+        let words = case.command(&out, &repetition, &command::variables(case.environment)?)?;
         let (program, arguments) = words.split_first().context("the command is empty")?;
         let mut command = Command::new(program);
         command

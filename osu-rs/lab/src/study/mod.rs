@@ -2,6 +2,7 @@
 
 mod command;
 mod file;
+mod group;
 mod kubernetes;
 mod launch;
 mod peers;
@@ -45,6 +46,9 @@ pub struct Args {
     /// More flags of `osu-lab k8s run` for every Kubernetes environment, such as "--image NAME"
     #[arg(long, value_name = "FLAGS", allow_hyphen_values = true)]
     kubernetes: Option<String>,
+    /// Launch each combination this often, in place of the file's number
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    repetitions: Option<u32>,
     /// Print the commands that remain, in order, and run nothing
     #[arg(long)]
     dry_run: bool,
@@ -58,12 +62,13 @@ pub fn run(args: &Args) -> Result<ExitCode> {
                 .to_owned(),
         )
     };
-    let file = StudyFile::read(
+    let mut file = StudyFile::read(
         &args.file,
         args.launcher.as_deref(),
         args.kubernetes.as_deref(),
     )
     .map_err(bad_file)?;
+    file.repetitions = args.repetitions.unwrap_or(file.repetitions);
     let folder = path::absolute(&args.file)?
         .parent()
         .unwrap_or(Path::new("/"))

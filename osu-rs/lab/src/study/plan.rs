@@ -88,7 +88,7 @@ impl<'a> Case<'a> {
             program,
             needed,
         };
-        case.command("", "")?;
+        case.command("", "", &[])?;
         Ok(case)
     }
 
@@ -102,7 +102,8 @@ impl<'a> Case<'a> {
         )
     }
 
-    pub fn command(&self, out: &str, repetition: &str) -> Result<Vec<String>> {
+    /// `wrapper` goes before what each rank runs, inside its container if it has one.
+    pub fn command(&self, out: &str, repetition: &str, wrapper: &[String]) -> Result<Vec<String>> {
         let values = Values {
             benchmark: peer::own_name(&self.job.benchmark),
             ranks: self.ranks,
@@ -112,7 +113,13 @@ impl<'a> Case<'a> {
             repetition,
         };
         let options = values.fill(&self.arguments)?;
-        let program = [values.fill(&self.program)?, options.clone()].concat();
+        let container = values.fill(&command::container(self.environment))?;
+        let program = values.fill(&self.program)?;
+        // `env` would take a path with this sign in it for one more variable.
+        let shield = (!wrapper.is_empty() && program[0].contains('='))
+            .then(|| ["sh", "-c", r#"exec "$@""#, "sh"].map(str::to_owned));
+        let shield = shield.as_ref().map_or(&[][..], |words| words);
+        let program = [&container, wrapper, shield, &program, &options].concat();
         Values {
             options: &options,
             program: &program,
@@ -129,7 +136,7 @@ impl<'a> Case<'a> {
             .iter()
             .map(|(name, value)| format!("{name}={} ", shell_words::quote(value)));
         Ok(variables
-            .chain([shell_words::join(self.command(out, repetition)?)])
+            .chain([shell_words::join(self.command(out, repetition, &[])?)])
             .collect())
     }
 }

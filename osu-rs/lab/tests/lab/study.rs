@@ -337,3 +337,24 @@ fn a_studys_csv_keeps_its_cases_apart() {
         ["shared-memory tcp 2 zeroed"]
     );
 }
+
+#[test]
+fn variables_reach_a_rank_whose_launcher_passes_none_on() {
+    let scratch = Scratch::new();
+    scratch.write("table", latency(&[1.5]));
+    scratch.write("a=b", "#!/bin/sh\necho \"$SIDE\" >>seen; cat table");
+    let mut runnable = Command::new("install");
+    assert!(
+        runnable
+            .args(["a=b", "c=d"])
+            .current_dir(scratch.path(""))
+            .status()
+            .unwrap()
+            .success()
+    );
+    let file = "benchmarks = ['latency']\n[[environments]]\nname = 'a'\nosu = './c=d'\n\
+                launcher = 'env -u SIDE {program}'\nvariables.SIDE = '{out} $x'";
+    scratch.write("s.toml", file);
+    scratch.lab("study s.toml --repetitions 2").exits(0);
+    assert_eq!(scratch.read("seen"), "{out} $x\n".repeat(2));
+}
