@@ -54,6 +54,13 @@ pub fn host_name() -> String {
     )
 }
 
+/// A pod's host name is its own, so the chart tells it its node's.
+pub fn kubernetes_node() -> Option<String> {
+    std::env::var("OSU_NODE_NAME")
+        .ok()
+        .filter(|name| !name.is_empty())
+}
+
 pub fn node_id() -> String {
     let boot_id = files::text("/proc/sys/kernel/random/boot_id");
     boot_id
@@ -69,7 +76,7 @@ fn node(host: &str) -> Node {
     let modes = files::text("/sys/kernel/mm/transparent_hugepage/enabled").unwrap_or_default();
     Node {
         id: node_id(),
-        name: host.to_owned(),
+        name: kubernetes_node().unwrap_or_else(|| host.to_owned()),
         kernel: kernel.unwrap_or_default(),
         cpu_model: cpu_model(),
         // The file reads `always [madvise] never`.

@@ -20,7 +20,7 @@ mod transport;
 mod tuning;
 
 pub use counters::{Probe, Slow, Tally, Usage};
-pub use description::{Description, describe, host_name};
+pub use description::{Description, describe, host_name, kubernetes_node};
 pub use detour::{Detour, current_cpu};
 pub use memory::{MemoryRoom, huge_page_room, memory_room};
 pub use outlook::Outlook;

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use osu_model::metric::{self, Pool};
+use osu_model::record::Run;
 
 use crate::data::{Log, Shape};
 
@@ -19,6 +20,11 @@ const WARNING: Gauge = (
     "warning",
     Pool::Most,
     "1 for each cause that a run warned of.",
+);
+const WARNED_NODE: Gauge = (
+    "warned_node",
+    Pool::Most,
+    "1 for each node that a warning names, by its cause.",
 );
 const FINDINGS: Gauge = (
     "slow_findings",
@@ -64,6 +70,15 @@ fn shape_labels(shape: &Shape, size: Option<u64>) -> [(&'static str, String); 8]
     .map(|(name, value)| (name, value.unwrap_or_default()))
 }
 
+/// The run's nodes whose names stand in a message as words.
+fn named(run: &Run, message: &str) -> Vec<String> {
+    let words = message.split(|letter: char| !letter.is_alphanumeric() && !"-_.".contains(letter));
+    let words = Vec::from_iter(words.map(|word| word.trim_end_matches('.')));
+    let names = run.nodes.iter().map(|node| &node.name);
+    let names = names.filter(|name| !name.is_empty() && words.contains(&name.as_str()));
+    names.cloned().collect()
+}
+
 impl Exposition {
     fn note(&mut self, gauge: Gauge, labels: &[(&str, String)], value: f64) {
         let escape = |text: &str| {
@@ -90,6 +105,14 @@ impl Exposition {
             }
             for warning in &table.warnings {
                 self.note(WARNING, &[("cause", warning.cause.clone())], 1.0);
+                for node in table
+                    .run
+                    .iter()
+                    .flat_map(|run| named(run, &warning.message))
+                {
+                    let labels = [("cause", warning.cause.clone()), ("node", node)];
+                    self.note(WARNED_NODE, &labels, 1.0);
+                }
             }
             for row in &table.rows {
                 let labels = shape_labels(&table.shape, row.size);

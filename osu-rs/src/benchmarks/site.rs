@@ -17,6 +17,8 @@ pub struct Site {
     /// If the job asked for one: this rank's GPU, or why all ranks make do with host memory.
     pub gpu: Option<Result<Gpu, String>>,
     /// On rank 0, the record's opening line.
+    pub opening: Option<Run>,
+    /// The same, with the hosts as findings name them.
     pub run: Option<Run>,
 }
 

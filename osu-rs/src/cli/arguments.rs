@@ -10,7 +10,7 @@ use crate::data::Init;
 use crate::options::shapes::{self, Counts, DerivedChoice, Neighborhood, Root};
 use crate::options::values::{self, Datatypes};
 use crate::options::{
-    EventChoice, Flags, Format, Fresh, Pattern, Percent, PlotFormat, Synchronization,
+    EventChoice, Flags, Format, Fresh, Pattern, Percent, PlotFormat, RankDetail, Synchronization,
 };
 use crate::sys::WindowKind;
 
@@ -250,12 +250,15 @@ arguments! {
     /// What standard output carries
     #[arg(long, value_name = "FORMAT", default_value = "table", ignore_case = true, help_heading = OUTPUT)]
     format: Format => EVERYWHERE,
-    /// Also write the record to FILE as JSON Lines, row by row
+    /// Also write the record to FILE as JSON Lines, row by row; compressed if it ends in .gz
     #[arg(long, value_name = "FILE", help_heading = OUTPUT)]
     output: Option<PathBuf> => EVERYWHERE,
     /// Put every rank's iteration times in the JSON record
     #[arg(long, help_heading = OUTPUT)]
     samples: bool => SAMPLING,
+    /// The ranks whose own times and counters each row of the record keeps
+    #[arg(long, value_name = "WHICH", default_value = "all", ignore_case = true, help_heading = OUTPUT)]
+    rank_detail: RankDetail => EVERYWHERE,
     /// Print no warnings
     #[arg(long, help_heading = OUTPUT)]
     quiet: bool => EVERYWHERE,

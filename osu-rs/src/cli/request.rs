@@ -268,17 +268,41 @@ mod tests {
     }
 
     #[test]
-    fn the_congestion_flags_take_no_abbreviation_from_another_flag() {
-        let command = Arguments::command();
-        let flags = command.get_arguments().filter_map(|argument| {
-            Some((argument.get_long()?, group_of(argument.get_id().as_str())))
-        });
-        let (own, others): (Vec<_>, Vec<_>) =
-            flags.partition(|(_, group)| *group == Flags::CONGESTION);
-        for (name, _) in own {
-            for prefix in (1..=name.len()).map(|len| &name[..len]) {
-                let rivals = others.iter().filter(|(other, _)| other.starts_with(prefix));
-                assert_ne!(rivals.count(), 1, "--{prefix} was an abbreviation");
+    fn every_abbreviation_of_a_release_still_means_the_same_flag() {
+        const RELEASED: &str = "accelerator array-size assume-cuda-aware buffer-num cold-cache \
+            compute-time cycle-time ddt duration expect-nodes format fresh-buffers full fusion graph \
+            help huge-pages in-place iterations link-map max-time mem-limit message-size model nhbr \
+            nodes num-pairs num-test-calls output pair-time papi partitions passes precision \
+            print-rate quiet recv-init root-rank rounds samples send-init session skip slow-factor \
+            sync-option tail-lat timeout type validation validation-log validation-warmup \
+            vary-window version warmup win-options window-size";
+        let mut command = Arguments::command();
+        command.build();
+        let means = |typed: &str| {
+            let names = |flag: &Arg| {
+                let aliases = flag.get_all_aliases().unwrap_or_default();
+                Vec::from_iter(
+                    flag.get_long()
+                        .into_iter()
+                        .chain(aliases)
+                        .map(str::to_owned),
+                )
+            };
+            let flags = Vec::from_iter(command.get_arguments().map(names));
+            let with = |fits: &dyn Fn(&String) -> bool| {
+                let fitting = flags.iter().filter(|names| names.iter().any(fits));
+                Vec::from_iter(fitting.map(|names| names[0].clone()))
+            };
+            Some(with(&|name| name == typed))
+                .filter(|exact| !exact.is_empty())
+                .unwrap_or_else(|| with(&|name| name.starts_with(typed)))
+        };
+        for name in RELEASED.split(' ') {
+            for typed in (1..=name.len()).map(|len| &name[..len]) {
+                let rivals = RELEASED.split(' ').filter(|other| other.starts_with(typed));
+                if typed == name || rivals.count() == 1 {
+                    assert_eq!(means(typed), [name], "--{typed}");
+                }
             }
         }
     }

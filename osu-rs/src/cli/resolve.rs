@@ -81,6 +81,7 @@ pub fn options(given: Arguments, spec: &Spec, idle: Vec<String>) -> Result<Optio
         output: options::Writing {
             format: given.format,
             record: given.output,
+            rank_detail: given.rank_detail,
             quiet: given.quiet,
             full: given.full,
             plots: given.graph,

@@ -39,9 +39,7 @@ pub fn admit(
     let Some(MemoryWish { placement, is_firm }) = wish(subject, options) else {
         return Ok(None);
     };
-    let (before, rest) = site.hosts.numbers.split_at(site.comm.rank() as usize);
-    let local_rank = before.iter().filter(|host| **host == rest[0]).count();
-    let opened = control.all_succeed(early.unwrap_or_else(|| Gpu::open(local_rank as u32)));
+    let opened = control.all_succeed(early.unwrap_or_else(|| Gpu::open(site.hosts.local_rank)));
     let usable = opened.and_then(|gpu| {
         if placement != Placement::HOST && !options.buffers.assumes_cuda_aware {
             control.all_succeed(demand_awareness(site))?;

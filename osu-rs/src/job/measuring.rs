@@ -50,11 +50,11 @@ pub fn in_rounds(
         endings::watch_signals(options.pace.duration.map_or(Duration::ZERO, |_| grace()))
             .unwrap_or_else(|error| abort(format_args!("cannot watch for signals: {error}")));
     }
-    let wires = Wires::open(control, site.comm.rank(), site.run.as_ref());
+    let wires = Wires::open(control, site.run.as_ref());
     let mut recorder = Recorder::new(wires);
     let mut result = control.decide(|| {
-        let run = site.run.clone().expect("rank 0 has the survey");
-        check_nodes(&run, options.launch.expect_nodes)?;
+        let run = site.opening.as_ref().expect("rank 0 has the survey");
+        check_nodes(run, options.launch.expect_nodes)?;
         recorder.open(options, run)
     });
     let is_pair_on_record = || {

@@ -2,6 +2,7 @@
 
 mod congestion;
 mod distance;
+mod fabric;
 mod gpu;
 pub mod library;
 mod link_map;
@@ -18,6 +19,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use osu_model::launcher::Launch;
 use osu_model::phase::Phase;
+use osu_model::record::Run;
 use recorder::Recorder;
 pub use request::{Action, Request};
 pub use subject::Subject;
@@ -75,14 +77,15 @@ pub fn run(request: Result<Request, String>) -> u8 {
             let host = mpi::environment::processor_name().unwrap_or_default();
             let mut site = Site {
                 comm,
-                hosts: control.judge(&host, Hosts::new),
+                hosts: Hosts::find(&control, comm.rank(), host, osu_host::kubernetes_node()),
                 library: library::loaded(),
                 start_up_seconds,
                 gpu: None,
+                opening: None,
                 run: None,
             };
             let result = carry_out(action, &mut site, gpu, &control);
-            library::settle_before_finalize(site.library, site.hosts.count());
+            library::settle_before_finalize(site.library, site.hosts.count);
             result
         });
         conclude(result, control.is_root())
@@ -135,7 +138,8 @@ fn carry_out(
     }
     site.gpu = gpu::admit(gpu, subject, &options, site, control)?;
     // Before any benchmark is set up: a window can open transports that messages do not use.
-    site.run = survey::survey(control, site);
+    site.opening = survey::survey(control, site);
+    site.run = site.opening.clone().map(Run::named_by_node);
     subject.run(options, site, control)
 }
 

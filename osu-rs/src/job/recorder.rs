@@ -9,6 +9,7 @@ use osu_model::metric;
 use osu_model::record::{End, Line, Network, Observed, Row, Run, Status, Table, Warning};
 
 use super::distance::Distance;
+use super::fabric::Fabric;
 use super::wires::Wires;
 use super::{gpu, library, unix_time};
 use crate::failure::Failure;
@@ -28,6 +29,7 @@ pub struct Recorder {
     diagnosis: Diagnosis,
     network: NetworkDiagnosis,
     extras: Extras,
+    fabric: Option<Fabric>,
     /// The warnings given, which the benchmarks of a suite would repeat.
     said: HashSet<String>,
     /// The precision of each row of the first round.
@@ -45,12 +47,14 @@ impl Recorder {
             diagnosis: Diagnosis::default(),
             network: NetworkDiagnosis::default(),
             extras: Extras::default(),
+            fabric: None,
             said: HashSet::new(),
             precisions: Vec::new(),
         }
     }
 
-    pub fn open(&mut self, options: &Options, run: Run) -> Result<(), Failure> {
+    pub fn open(&mut self, options: &Options, run: &Run) -> Result<(), Failure> {
+        self.fabric = Fabric::expected(run)?;
         let (output, extras) = Output::open(&options.output, &options.inputs())?;
         let output = Arc::clone(self.output.insert(Arc::new(Mutex::new(output))));
         endings::protect_record(move |error| {
@@ -62,9 +66,8 @@ impl Recorder {
             // The job is ending, so there is nowhere left to report a failure.
             let _ = output.lock().map(|mut output| output.close(end));
         });
-        (self.extras, self.run) = (extras, run);
-        self.output()
-            .write(&Line::Run(Box::new(self.run.clone())))?;
+        (self.extras, self.run) = (extras, run.clone().named_by_node());
+        self.output().write(&Line::Run(Box::new(run.clone())))?;
         let level = sys::thread_level().map(|level| ("thread_level".into(), level.name().into()));
         self.observe(None, level.into_iter().collect())?;
         self.warn(&diagnosis::placement(&self.run))?;
@@ -182,6 +185,7 @@ impl Recorder {
             return result;
         }
         let result = result
+            .and(self.fabric.map_or(Ok(()), |fabric| fabric.carried(&hosts)))
             .and(self.extras.close())
             .and(self.warn(&self.causes()))
             .and(self.describe_network(hosts, signal));

@@ -21,12 +21,14 @@ pub fn survey(control: &Control, site: &Site) -> Option<Run> {
     }
     let all = control.gather(&own);
     let placed = all.as_deref().map(place);
-    let neighbours = control.decide(|| next_on_node(all.as_deref().expect("rank 0 has gathered")));
-    let single_copy = control.gather(
-        &neighbours[site.comm.rank() as usize]
-            .as_ref()
-            .map(osu_host::single_copy_allowed),
-    )?;
+    let ((), neighbour) = control.deal(|| {
+        (
+            (),
+            next_on_node(all.as_deref().expect("rank 0 has gathered")),
+        )
+    });
+    let neighbour = neighbour.flatten();
+    let single_copy = control.gather(&neighbour.as_ref().map(osu_host::single_copy_allowed))?;
 
     let (nodes, mut ranks) = placed?;
     ranks

@@ -40,17 +40,19 @@ pub struct Carriage {
 
 impl Wires {
     /// `run` is rank 0's.
-    pub fn open(control: &Control, rank: u32, run: Option<&Run>) -> Self {
-        let hosts: Vec<u32> = control.judge(&network::namespace(), |namespaces| {
-            let mut numbers = HashMap::new();
-            let mut number = |namespace| {
+    pub fn open(control: &Control, run: Option<&Run>) -> Self {
+        // On rank 0, each rank's host.
+        let mut hosts = Vec::new();
+        let (leads_host, spans_hosts) = control.answer(&network::namespace(), |namespaces| {
+            let (mut numbers, mut leads) = (HashMap::new(), Vec::new());
+            for namespace in namespaces {
                 let next = numbers.len() as u32;
-                *numbers.entry(namespace).or_insert(next)
-            };
-            namespaces.into_iter().map(&mut number).collect()
+                hosts.push(*numbers.entry(namespace).or_insert(next));
+                leads.push(numbers.len() as u32 > next);
+            }
+            Vec::from_iter(leads.into_iter().map(|leads| (leads, numbers.len() > 1)))
         });
-        let leads_host = !hosts[..rank as usize].contains(&hosts[rank as usize]);
-        let (watch, inventory) = Watch::open(leads_host, hosts.iter().any(|host| *host > 0));
+        let (watch, inventory) = Watch::open(leads_host, spans_hosts);
         let inventories = control.gather(&inventory).zip(run);
         let ledger = inventories.map(|(all, run)| Ledger::new(run, &hosts, all));
         Self {
@@ -102,7 +104,7 @@ impl Wires {
             let closed = std::mem::take(&mut wires.closed);
             *wires = Self {
                 closed,
-                ..Self::open(control, site.comm.rank(), site.run.as_ref())
+                ..Self::open(control, site.run.as_ref())
             };
         };
         if self.has_rows {

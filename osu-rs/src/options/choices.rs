@@ -17,6 +17,13 @@ impl Fresh {
     }
 }
 
+/// The ranks whose own times and counters a row of the record holds.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum RankDetail {
+    All,
+    Outliers,
+}
+
 /// What congestors send.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
 pub enum Pattern {

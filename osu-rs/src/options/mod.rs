@@ -12,7 +12,7 @@ pub mod values;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-pub use choices::{Format, Fresh, Pattern, PlotFormat, Synchronization};
+pub use choices::{Format, Fresh, Pattern, PlotFormat, RankDetail, Synchronization};
 pub use events::{Event, EventChoice};
 pub use flags::Flags;
 use osu_model::cause;
@@ -107,6 +107,7 @@ pub struct Buffering {
 pub struct Writing {
     pub format: Format,
     pub record: Option<PathBuf>,
+    pub rank_detail: RankDetail,
     pub quiet: bool,
     pub full: bool,
     pub plots: Vec<PlotFormat>,

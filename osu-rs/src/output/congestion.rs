@@ -57,8 +57,7 @@ impl Output {
             )
         };
         let text = String::from_iter(["p50", "p99"].into_iter().enumerate().map(line));
-        self.rows += 1;
-        self.emit(&Line::Row(row), &text)
+        self.emit_row(row, &text)
     }
 
     /// Each host with the impact on its median in each test.

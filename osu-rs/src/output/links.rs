@@ -93,11 +93,7 @@ impl Output {
             table.pass.as_deref().unwrap_or_default(),
             row.metrics[metric::LINKS],
         );
-        self.rows += 1;
-        self.emit(
-            &Line::Row(row),
-            &format!("{class:<12}{links:>10}{}\n", cells.concat()),
-        )
+        self.emit_row(row, &format!("{class:<12}{links:>10}{}\n", cells.concat()))
     }
 
     pub fn damaged_link(&mut self, size: u64) -> Result<(), Failure> {

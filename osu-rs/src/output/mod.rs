@@ -18,7 +18,7 @@ use sink::Sink;
 use table::Grid;
 
 use crate::failure::{Failure, tell};
-use crate::options::{Format, Writing};
+use crate::options::{Format, RankDetail, Writing};
 use crate::sheet::Sheet;
 
 pub fn print(text: &str) -> Result<(), Failure> {
@@ -29,6 +29,7 @@ pub fn print(text: &str) -> Result<(), Failure> {
 pub struct Output {
     format: Format,
     quiet: bool,
+    rank_detail: RankDetail,
     standard: Sink,
     file: Option<Sink>,
     table: Table,
@@ -66,6 +67,7 @@ impl Output {
         let output = Self {
             format: options.format,
             quiet: options.quiet,
+            rank_detail: options.rank_detail,
             standard,
             file,
             table: Table::default(),
@@ -91,10 +93,17 @@ impl Output {
     }
 
     pub fn row(&mut self, row: Row) -> Result<(), Failure> {
-        self.rows += 1;
         let sheet = self.sheet.as_ref().filter(|_| self.format == Format::Table);
         let text = sheet.map(|sheet| table::row(sheet, &row, &mut self.grid));
-        self.emit(&Line::Row(row), &text.unwrap_or_default())
+        self.emit_row(row, &text.unwrap_or_default())
+    }
+
+    fn emit_row(&mut self, mut row: Row, text: &str) -> Result<(), Failure> {
+        self.rows += 1;
+        if self.rank_detail == RankDetail::Outliers {
+            row.keep_outliers();
+        }
+        self.emit(&Line::Row(row), text)
     }
 
     /// `--quiet` keeps it off the terminal, but not out of the record.

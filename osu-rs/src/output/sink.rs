@@ -5,13 +5,17 @@ use std::io::{self, Write};
 use std::os::fd::AsFd;
 use std::path::Path;
 
+use flate2::Compression;
+use flate2::write::GzEncoder;
+
 use crate::failure::Failure;
 use crate::sys;
 
-/// Unbuffered, so that what was measured survives the job.
+/// Unbuffered, so that what was measured survives the job. A file named `*.gz` is compressed.
 pub struct Sink {
     file: File,
     name: String,
+    compresses: bool,
 }
 
 impl Sink {
@@ -28,6 +32,7 @@ impl Sink {
         Ok(Self {
             file: descriptor.into(),
             name,
+            compresses: false,
         })
     }
 
@@ -42,6 +47,7 @@ impl Sink {
         let sink = Self {
             file: opened.map_err(|error| failed(&name, &error))?,
             name,
+            compresses: path.extension().is_some_and(|ending| ending == "gz"),
         };
         // Jobs may share a terminal or /dev/null, and some file systems have no locks.
         if sink.is_regular() && matches!(sink.file.try_lock(), Err(TryLockError::WouldBlock)) {
@@ -63,9 +69,16 @@ impl Sink {
     }
 
     pub fn write(&mut self, bytes: impl AsRef<[u8]>) -> Result<(), Failure> {
-        self.file
-            .write_all(bytes.as_ref())
-            .map_err(|error| failed(&self.name, &error))
+        let mut write = |bytes: &[u8]| match self.compresses {
+            // A gzip file may be a row of whole ones, so it is valid after every write.
+            true => {
+                let mut member = GzEncoder::new(Vec::new(), Compression::default());
+                member.write_all(bytes)?;
+                self.file.write_all(&member.finish()?)
+            }
+            false => self.file.write_all(bytes),
+        };
+        write(bytes.as_ref()).map_err(|error| failed(&self.name, &error))
     }
 
     /// A network file system may report a full disk only now.

@@ -5,7 +5,7 @@ use osu_model::{cause, known_fault};
 use super::Plan;
 use crate::benchmarks::{Ranks, Site, Spec};
 use crate::failure::Failure;
-use crate::options::{Flags, Format, Fresh, Options, Placement};
+use crate::options::{Flags, Format, Fresh, Options, Placement, RankDetail};
 use crate::ranks::Control;
 
 /// Gives the placement of a benchmark that has its buffers on a GPU.
@@ -53,6 +53,10 @@ pub fn flags(spec: &Spec, options: &Options, site: &Site) -> Result<Option<Place
                 && output.record.is_none()
                 && output.format != Format::Jsonl,
             "--samples go in the JSON record: add --output FILE or --format jsonl",
+        ),
+        (
+            options.sampling.keeps_samples && output.rank_detail == RankDetail::Outliers,
+            "--samples keeps every rank's times, so it excludes --rank-detail outliers",
         ),
     ];
     match contradictions.into_iter().find(|(holds, _)| *holds) {

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
-use super::Hosts;
+use super::{Control, Hosts};
 use crate::sys;
 
 static TICKS: AtomicU64 = AtomicU64::new(0);
@@ -79,6 +79,12 @@ pub fn start_up_is_over(hosts: &Hosts) {
     (state.has_started, state.hosts) = (true, Some(hosts.clone()));
 }
 
+/// All ranks call this together. Afterwards each can name the host of any other.
+pub fn share_hosts(control: &Control) {
+    let hosts = control.decide(|| state().hosts.clone());
+    state().hosts = hosts;
+}
+
 pub(super) fn has_started() -> bool {
     state().has_started
 }
@@ -144,7 +150,7 @@ pub(super) fn complaint() -> String {
             "{head} MPI did not start in {seconds} s; a rank is stopped, or cannot be reached"
         );
     };
-    let ranks = hosts.numbers.len() as u32;
+    let ranks = hosts.ranks;
     let suspects = match &state.awaited {
         Awaited::Partner(partner) => vec![*partner],
         Awaited::Round(late) if !late.is_empty() => late.clone(),
@@ -169,7 +175,7 @@ pub(super) fn explain_signal() -> Option<String> {
     let watch = state.watch.as_ref()?;
     if let Some((_, length)) = watch.stop.filter(|(end, _)| end.elapsed() < STOP_IS_RECENT) {
         let hosts = state.hosts.as_ref()?;
-        let others = (0..hosts.numbers.len() as u32).filter(|other| *other != watch.rank);
+        let others = (0..hosts.ranks).filter(|other| *other != watch.rank);
         return Some(format!(
             "--timeout: {} was stopped for {:.0} s, and {} could not reach it",
             hosts.of([watch.rank]),

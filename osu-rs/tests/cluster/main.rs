@@ -4,6 +4,7 @@ mod budget;
 mod congestion;
 mod gpu;
 mod link_map;
+mod scale;
 mod soak;
 mod suite;
 #[path = "../support/mod.rs"]

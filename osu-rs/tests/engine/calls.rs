@@ -143,6 +143,6 @@ fn samples_are_reduced_after_the_loop_and_gathered_only_on_request() {
             .sum::<u64>()
     };
     assert_eq!(bytes("", "books:Reduce"), 4 + 8 * 5000);
-    assert!(bytes("", "books:Gatherv") < 1000);
-    assert!(bytes("--samples", "books:Gatherv") > 10_000);
+    assert!(bytes("", "books:Send") < 1000);
+    assert!(bytes("--samples", "books:Send") > 10_000);
 }

@@ -108,15 +108,21 @@ fn crowds(ranks: &[&Rank], list: fn(&Rank) -> &str, threads: impl Fn(&u32) -> u3
 
 fn shared_core(ranks: &[&Rank]) -> Option<String> {
     let host = &ranks[0].host;
+    // Each pod's mpirun would bind its first rank to the node's first core.
+    let how = |flags| match ranks[0].pod {
+        Some(_) => "whole-number CPU limits, on a node with the static CPU manager",
+        None => flags,
+    };
     if let Some(crowd) = crowds(ranks, |rank| &rank.cpu_set, |_| 1)
         .into_iter()
         .next()
     {
         return Some(format!(
             "{} share {} of {host}, so they take turns and the times measure the scheduler; give \
-             each rank a core of its own (--bind-to core), or start fewer ranks there",
+             each rank a core of its own ({}), or start fewer ranks there",
             numbered("rank", crowd.ranks),
             numbered("core", crowd.cpus),
+            how("--bind-to core"),
         ));
     }
     let crowd = crowds(ranks, |rank| &rank.cores, |_| 1)
@@ -124,9 +130,10 @@ fn shared_core(ranks: &[&Rank]) -> Option<String> {
         .next()?;
     Some(format!(
         "{} run on hardware threads of the same physical {} of {host}, so they share caches and \
-         execution units; give each rank a whole core (--map-by core --bind-to core)",
+         execution units; give each rank a whole core ({})",
         numbered("rank", crowd.ranks),
         numbered("core", crowd.cpus),
+        how("--map-by core --bind-to core"),
     ))
 }
 

@@ -215,6 +215,7 @@ impl Reader {
 
     fn start(&mut self, prefix: Prefix, run: Run) -> Result<()> {
         check_version("record", run.format_version, FORMAT_VERSION)?;
+        let run = run.named_by_node();
         self.close(&prefix, None);
         self.launches += 1;
         self.starts.extend((run.time > 0.0).then_some(run.time));

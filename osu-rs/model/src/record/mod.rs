@@ -14,7 +14,7 @@ mod run;
 pub use links::{Bottleneck, HostGroup, LinkGroups, LinkMap, LinkOutcome, LinkSizes, Links, Slow};
 pub use network::{Device, DeviceKind, LibrarySettings, Network, Pcie, Peer};
 pub use results::{Counters, Observed, RankRow, Row, Table};
-pub use run::{Clock, CpuLimit, Library, Node, Rank, Run};
+pub use run::{Clock, CpuLimit, Library, Node, Rank, Run, host_labels};
 use serde::{Deserialize, Serialize};
 
 use crate::cause::{self, Cause};

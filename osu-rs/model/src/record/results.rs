@@ -4,6 +4,11 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::stats::quantile;
+
+/// For each of the two times by which a rank can stand out.
+const MOST_OUTLIERS: usize = 8;
+
 /// The start of one sweep over message sizes.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -55,13 +60,34 @@ pub struct Row {
     pub metrics: BTreeMap<String, f64>,
     /// Whether the percentiles come from a histogram and not from every sample.
     pub histogram: bool,
-    /// One entry a rank, in rank order.
+    /// In rank order: one entry a rank, or after [`keep_outliers`](Self::keep_outliers) only some.
     pub ranks: Vec<RankRow>,
 }
 
 impl Row {
     pub fn metric(&self, name: &str) -> Option<f64> {
         self.metrics.get(name).copied()
+    }
+
+    /// Keeps only the ranks whose mean or longest time lies far above the others': by more than
+    /// three interquartile ranges above the third quartile, and by more than a tenth.
+    pub fn keep_outliers(&mut self) {
+        let times: [fn(&RankRow) -> Option<f64>; 2] = [|rank| rank.mean_us, |rank| rank.max_us];
+        let mut kept = Vec::new();
+        for time in times {
+            let timed = self.ranks.iter();
+            let mut timed = Vec::from_iter(timed.filter_map(|own| Some((time(own)?, own.rank))));
+            if timed.is_empty() {
+                continue;
+            }
+            timed.sort_by(|a, b| a.0.total_cmp(&b.0));
+            let (sorted, ranks): (Vec<_>, Vec<_>) = timed.into_iter().unzip();
+            let [low, high] = [0.25, 0.75].map(|share| quantile(&sorted, share));
+            let fence = (high + 3.0 * (high - low)).max(1.1 * high);
+            let beyond = &ranks[sorted.partition_point(|time| *time <= fence)..];
+            kept.extend(beyond.iter().rev().take(MOST_OUTLIERS).copied());
+        }
+        self.ranks.retain(|own| kept.contains(&own.rank));
     }
 }
 
@@ -109,4 +135,47 @@ pub struct Counters {
     pub throttled_by_cgroup_us: BTreeMap<String, f64>,
     /// The CPU that the rank was on when the loop ended.
     pub last_cpu: Option<u32>,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn outliers(times: impl Fn(u32) -> (f64, f64)) -> Vec<u32> {
+        let rank = |rank| RankRow {
+            rank,
+            mean_us: (rank > 0).then(|| times(rank).0),
+            max_us: (rank > 0).then(|| times(rank).1),
+            ..RankRow::default()
+        };
+        let mut row = Row {
+            ranks: (0..1000).map(rank).collect(),
+            ..Row::default()
+        };
+        row.keep_outliers();
+        row.ranks.iter().map(|own| own.rank).collect()
+    }
+
+    #[test]
+    fn only_the_worst_ranks_that_stand_out_are_kept() {
+        assert_eq!(outliers(|rank| (f64::from(rank), 10.0)), [0; 0]);
+        let planted = |rank| match rank {
+            7 => (10.5, 20.0),
+            70 => (12.0, 20.0),
+            700 => (10.0, 90.0),
+            _ => (10.0, 20.0),
+        };
+        assert_eq!(outliers(planted), [70, 700]);
+        let many = |rank| {
+            (
+                if rank < 50 {
+                    100.0 - f64::from(rank)
+                } else {
+                    10.0
+                },
+                200.0,
+            )
+        };
+        assert_eq!(outliers(many), Vec::from_iter(1..=8));
+    }
 }

@@ -1,6 +1,6 @@
 //! The opening line: how and where a run was made.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use serde::{Deserialize, Serialize};
 
@@ -27,6 +27,41 @@ pub struct Run {
     pub nodes: Vec<Node>,
     /// One entry a rank, in rank order.
     pub ranks: Vec<Rank>,
+}
+
+impl Run {
+    /// Gives each rank's host the name that findings use. A pod is gone by the time that anyone
+    /// reads of it, so it goes by its Kubernetes node.
+    pub fn named_by_node(mut self) -> Self {
+        let mut first_hosts = HashMap::new();
+        let places = self.ranks.iter().map(|rank| {
+            let first_host = *first_hosts.entry(rank.node).or_insert(&rank.host);
+            let node = self.nodes.get(rank.node as usize).map(|node| &*node.name);
+            let is_told = |node: &&str| !node.is_empty() && node != first_host;
+            (&*rank.host, node.filter(is_told))
+        });
+        let labels = host_labels(&Vec::from_iter(places));
+        for (rank, label) in self.ranks.iter_mut().zip(labels) {
+            rank.host = label;
+        }
+        self
+    }
+}
+
+/// For each host name with its Kubernetes node: the node, or `NODE/POD` where it has several pods.
+pub fn host_labels(places: &[(&str, Option<&str>)]) -> Vec<String> {
+    // The node's one host, or `None` once it has shown a second.
+    let mut only_hosts = HashMap::new();
+    for (host, node) in places {
+        let only = only_hosts.entry(node).or_insert(Some(host));
+        *only = only.filter(|only| *only == host);
+    }
+    let label = |(host, node): &(&str, Option<&str>)| match (node, only_hosts[node]) {
+        (None, _) => (*host).to_owned(),
+        (Some(node), Some(_)) => (*node).to_owned(),
+        (Some(node), None) => format!("{node}/{host}"),
+    };
+    places.iter().map(label).collect()
 }
 
 /// The MPI library that was loaded.
@@ -56,7 +91,7 @@ pub struct Clock {
 pub struct Node {
     /// The kernel's boot id, or the host name where that cannot be read.
     pub id: String,
-    /// The host name of its lowest rank.
+    /// Its name in Kubernetes, or else the host name of its lowest rank.
     pub name: String,
     /// As `uname -sr` and `uname -m` print it.
     pub kernel: String,
@@ -107,4 +142,31 @@ pub struct CpuLimit {
     /// The cgroup's path, as the rank sees it.
     pub cgroup: String,
     pub cpus: f64,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn pods_go_by_their_node_and_other_hosts_keep_their_names() {
+        let node = |name: &str| Node {
+            name: name.into(),
+            ..Node::default()
+        };
+        let rank = |(host, node): (&str, u32)| Rank {
+            host: host.into(),
+            node,
+            ..Rank::default()
+        };
+        #[rustfmt::skip]
+        let hosts = [("w0", 0), ("w0", 0), ("w1", 1), ("w2", 1), ("a", 2), ("b", 2), ("lost", 9)];
+        let run = Run {
+            nodes: ["gke-1", "gke-2", "a"].map(node).into(),
+            ranks: hosts.map(rank).into(),
+            ..Run::default()
+        };
+        let named = Vec::from_iter(run.named_by_node().ranks.into_iter().map(|rank| rank.host));
+        assert_eq!(named.join(" "), "gke-1 gke-1 gke-2/w1 gke-2/w2 a b lost");
+    }
 }

@@ -44,7 +44,7 @@ pub fn find(
     let name = window
         .iter()
         .find_map(|name| name.split_whitespace().next());
-    let (name, one_host) = (name.unwrap_or("sm").to_owned(), site.hosts.count() == 1);
+    let (name, one_host) = (name.unwrap_or("sm").to_owned(), site.hosts.count == 1);
     let remedy = match has_pt2pt {
         true => "add --mca osc pt2pt to send them as messages",
         false if name == "ucx" => "add --mca osc rdma, or choose UCX's transport with UCX_TLS",

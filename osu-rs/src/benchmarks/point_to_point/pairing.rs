@@ -1,6 +1,9 @@
 //! Who sends to whom.
 
+use serde::{Deserialize, Serialize};
+
 use crate::benchmarks::Site;
+use crate::ranks::{Control, Hosts};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Pairing {
@@ -13,6 +16,7 @@ pub enum Pairing {
 }
 
 /// One rank's part. Without peers it only keeps step.
+#[derive(Serialize, Deserialize)]
 pub struct Role {
     pub sends: bool,
     pub peers: Vec<u32>,
@@ -23,10 +27,14 @@ pub struct Role {
 }
 
 impl Pairing {
-    /// `pairs` limits how many take part.
-    pub fn role(self, pairs: Option<u32>, site: &Site) -> Result<Role, String> {
+    /// `pairs` limits how many take part. All ranks call this together.
+    pub fn role(self, pairs: Option<u32>, site: &Site, control: &Control) -> Result<Role, String> {
         if matches!(self, Self::FanIn | Self::FanOut) {
-            return fan(self == Self::FanOut, site);
+            let (fits, role) = control.deal(|| match fan(self == Self::FanOut, &site.hosts) {
+                Ok(roles) => (Ok(()), roles),
+                Err(reason) => (Err(reason), Vec::new()),
+            });
+            return fits.map(|()| role.expect("each rank was dealt its role"));
         }
         let (rank, ranks) = (site.comm.rank(), site.comm.size());
         let (half, pairs) = (ranks / 2, pairs.unwrap_or(ranks / 2));
@@ -45,10 +53,11 @@ impl Pairing {
     }
 }
 
-fn fan(hub_sends: bool, site: &Site) -> Result<Role, String> {
+/// On rank 0, every rank's role.
+fn fan(hub_sends: bool, all: &Hosts) -> Result<Vec<Role>, String> {
     // Each host's ranks, ascending.
-    let mut hosts = vec![Vec::new(); site.hosts.count()];
-    for (rank, host) in (0..).zip(&site.hosts.numbers) {
+    let mut hosts = vec![Vec::new(); all.count];
+    for (rank, host) in (0..).zip(&all.numbers) {
         hosts[*host as usize].push(rank);
     }
     if hosts.len() < 2 {
@@ -65,14 +74,15 @@ fn fan(hub_sends: bool, site: &Site) -> Result<Role, String> {
             other.len()
         ));
     }
-    let rank = site.comm.rank();
-    let host = site.hosts.numbers[rank as usize] as usize;
-    let position = hosts[host].partition_point(|other| *other < rank);
-    let others = if host == 0 { &hosts[1..] } else { &hosts[..1] };
-    Ok(Role {
-        sends: (host == 0) == hub_sends,
-        peers: others.iter().map(|ranks| ranks[position]).collect(),
-        most_peers: hosts.len() - 1,
-        links: (hosts.len() - 1) * hosts[0].len(),
-    })
+    let role = |(rank, &host): (u32, &u32)| {
+        let position = hosts[host as usize].partition_point(|other| *other < rank);
+        let others = if host == 0 { &hosts[1..] } else { &hosts[..1] };
+        Role {
+            sends: (host == 0) == hub_sends,
+            peers: others.iter().map(|ranks| ranks[position]).collect(),
+            most_peers: hosts.len() - 1,
+            links: (hosts.len() - 1) * hosts[0].len(),
+        }
+    };
+    Ok((0..).zip(&all.numbers).map(role).collect())
 }

@@ -42,9 +42,9 @@ impl Benchmark for Bandwidth {
         }
     }
 
-    fn set_up(&self, options: &Options, site: &Site, _: &Control) -> Result<Setup, Failure> {
+    fn set_up(&self, options: &Options, site: &Site, control: &Control) -> Result<Setup, Failure> {
         let Self(entry, pairing) = *self;
-        let role = pairing.role(options.point_to_point.pairs, site);
+        let role = pairing.role(options.point_to_point.pairs, site, control);
         let stream = Stream {
             role: role.map_err(Failure::Usage)?,
             is_persistent: entry.form == Form::Persistent,

@@ -141,10 +141,9 @@ impl<'a> Trial<'a> {
         control: &'a Control,
     ) -> Result<Self, Failure> {
         let sizes = checked_sizes(sizes, options.congestion.load_bytes).map_err(Failure::Usage)?;
-        let name = mpi::environment::processor_name().unwrap_or_default();
-        let cast = control.judge(&name, |names| {
+        let cast = control.decide(|| {
             let ranks = &site.run.as_ref().expect("rank 0 has the survey").ranks;
-            let places = names.into_iter().zip(ranks.iter().map(|rank| rank.node));
+            let places = (site.hosts.labels().cloned()).zip(ranks.iter().map(|rank| rank.node));
             Cast::new(places.collect(), &options.congestion)
         });
         let cast: Cast = cast.map_err(Failure::Usage)?;

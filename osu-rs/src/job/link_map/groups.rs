@@ -12,9 +12,6 @@ use crate::failure::Failure;
 use crate::options::{Links, pair_file};
 use crate::ranks::Control;
 
-/// A pod's host name is its own, so the chart tells it its node's.
-const NODE_VARIABLE: &str = "OSU_NODE_NAME";
-
 #[derive(Default)]
 pub struct Groups {
     pub given: Vec<HostGroup>,
@@ -42,11 +39,10 @@ impl Groups {
         members: &[u32],
         control: &Control,
     ) -> Result<Self, Failure> {
-        let own = std::env::var(NODE_VARIABLE)
-            .ok()
-            .filter(|name| !name.is_empty());
         let mut groups = Self {
-            nodes: control.gather(&own).unwrap_or_default(),
+            nodes: control
+                .gather(&osu_host::kubernetes_node())
+                .unwrap_or_default(),
             ..Self::default()
         };
         if options.group_file.is_some() || !options.groups.is_empty() {

@@ -152,6 +152,7 @@ impl<'a> Survey<'a> {
         allowance: Option<Duration>,
     ) -> Result<(), Failure> {
         let (control, start) = (self.control, Instant::now());
+        progress::share_hosts(control);
         let mut pace = Pace::new(&self.options.links, self.map.ranks.len() as u32, allowance);
         let pair_cost = self.meetings.choose_sizes(&self.map.ranks, pace.pair_time);
         let left_out = control.decide(|| pace.rounds_to_leave_out(pair_cost, start.elapsed()));

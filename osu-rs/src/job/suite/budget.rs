@@ -37,7 +37,7 @@ impl Budget {
         let age = process_age().unwrap_or(0.0).max(site.start_up_seconds);
         let whole = whole.as_secs_f64();
         let has_record = options.output.record.is_some() || options.output.format == Format::Jsonl;
-        let launcher = match site.hosts.count() {
+        let launcher = match site.hosts.count {
             1 => 0.0,
             _ => LAUNCHER.min(LAUNCHER_SHARE * whole),
         };

@@ -88,7 +88,7 @@ fn run(options: &Options, site: &Site, control: &Control) -> Result<(), Failure>
     }
     let extent = Extent {
         ranks: site.comm.size(),
-        hosts: site.hosts.count(),
+        hosts: site.hosts.count,
     };
     let mut suite = Suite {
         options,

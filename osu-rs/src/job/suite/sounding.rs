@@ -13,13 +13,12 @@ const LONG_ENOUGH: f64 = 0.008;
 /// All ranks call this together, and get the same result.
 pub fn sound(site: &Site, control: &Control) -> Network {
     // Whether ranks are dealt out in blocks or in turn, this distance leads to another host.
-    let hosts = &site.hosts.numbers;
-    let distance = hosts.iter().position(|host| *host != hosts[0]).unwrap_or(1);
+    let distance = site.hosts.first_elsewhere.unwrap_or(1);
     let seconds = |bytes: usize| {
         let (outgoing, mut incoming) = (vec![1; bytes], vec![1; bytes]);
         let [_, times @ ..] = [(); 4].map(|()| {
             let start = Instant::now();
-            control.shift(distance as u32, &outgoing, &mut incoming);
+            control.shift(distance, &outgoing, &mut incoming);
             progress::tick();
             control.most(start.elapsed().as_micros().try_into().unwrap_or(i32::MAX))
         });

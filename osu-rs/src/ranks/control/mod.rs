@@ -1,21 +1,20 @@
-//! The ranks' bookkeeping: blocking collectives between the timed loops.
+//! The ranks' bookkeeping: blocking exchanges between the timed loops.
 //!
 //! They run on the measured communicator. Making another would leave Open MPI polling its
 //! non-blocking collectives for the rest of the job, which shows in small-message figures.
 
 mod rest;
+mod tree;
 
 use std::rc::Rc;
 
 use mpi::collective::SystemOperation;
-use mpi::datatype::PartitionMut;
 use mpi::point_to_point::send_receive_into_with_tags;
 use mpi::topology::{Process, SimpleCommunicator};
 use mpi::traits::{Communicator, CommunicatorCollectives, Equivalence, Root};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{abort, endings};
 use crate::failure::Failure;
 
 /// Samples are reduced this many at a time, which bounds the library's scratch memory and ours.
@@ -40,55 +39,20 @@ impl Control {
         self.is_root
     }
 
-    /// Every rank's value, in rank order, on rank 0.
-    pub fn gather<T: Serialize + DeserializeOwned>(&self, value: &T) -> Option<Vec<T>> {
-        endings::halt_if_ending();
-        let root = self.comm.process_at_rank(0);
-        let own = encode(value);
-        let len = i32::try_from(own.len()).expect("the plan limits what is gathered");
-        if !self.is_root {
-            root.gather_into(&len);
-            root.gather_varcount_into(&own[..]);
-            return None;
-        }
-        let mut lens = vec![0; self.comm.size() as usize];
-        root.gather_into_root(&len, &mut lens[..]);
-        let mut total: i32 = 0;
-        let mut next_start = |len: &i32| {
-            let start = total;
-            total = total
-                .checked_add(*len)
-                .expect("the plan limits what is gathered");
-            start
-        };
-        let starts: Vec<i32> = lens.iter().map(&mut next_start).collect();
-        let mut all = vec![0u8; total as usize];
-        root.gather_varcount_into_root(
-            &own[..],
-            &mut PartitionMut::new(&mut all[..], &lens[..], &starts[..]),
-        );
-        Some(
-            starts
-                .iter()
-                .zip(&lens)
-                .map(|(&start, &len)| decode(&all[start as usize..][..len as usize]))
-                .collect(),
-        )
-    }
-
     /// Runs `decision` on rank 0, and gives every rank its result.
     pub fn decide<T: Serialize + DeserializeOwned>(&self, decision: impl FnOnce() -> T) -> T {
-        let root = self.comm.process_at_rank(0);
-        let mut bytes = if self.is_root {
-            encode(&decision())
-        } else {
-            Vec::new()
-        };
-        let mut len = bytes.len() as u64;
-        root.broadcast_into(&mut len);
-        bytes.resize(len as usize, 0);
-        root.broadcast_into(&mut bytes[..]);
-        decode(&bytes)
+        self.deal(|| (decision(), Vec::<()>::new())).0
+    }
+
+    /// Lets rank 0 see every rank's value, and gives each rank the answer that is meant for it.
+    pub fn answer<T, V>(&self, value: &T, answers: impl FnOnce(Vec<T>) -> Vec<V>) -> V
+    where
+        T: Serialize + DeserializeOwned,
+        V: Serialize + DeserializeOwned,
+    {
+        let values = self.gather(value);
+        let ((), own) = self.deal(|| ((), answers(values.expect("rank 0 has gathered"))));
+        own.expect("there is an answer for each rank")
     }
 
     /// Lets rank 0 judge every rank's value, and gives every rank the verdict.
@@ -187,16 +151,4 @@ impl Control {
             root.reduce_into(own, how);
         }
     }
-}
-
-fn encode(value: &impl Serialize) -> Vec<u8> {
-    serde_json::to_vec(value).expect("map keys are all text")
-}
-
-fn decode<T: DeserializeOwned>(bytes: &[u8]) -> T {
-    serde_json::from_slice(bytes).unwrap_or_else(|error| {
-        abort(format_args!(
-            "cannot read another rank's message ({error}); do all ranks run the same osu-rs?"
-        ))
-    })
 }

@@ -4,9 +4,21 @@
 /* The barrier in which a link map's ranks sleep is made of messages with tags from this one up.
  * Each barrier counts as one call, an Ibarrier with this tag. */
 enum { FIRST_STEP_TAG = 32001 };
+/* The ranks keep their books along a tree, in messages with this tag. */
+enum { TREE_TAG = 31998 };
+
+int MPI_Mprobe(int from, int tag, MPI_Comm comm, MPI_Message *message, MPI_Status *status)
+{
+    int bytes, code = PMPI_Mprobe(from, tag, comm, message, status);
+    PMPI_Get_count(status, MPI_BYTE, &bytes);
+    is_bookkeeping(comm, "Recv", bytes_of(bytes, MPI_UINT8_T));
+    return code;
+}
 
 int MPI_Send(const void *buffer, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm)
 {
+    if (tag == TREE_TAG && is_bookkeeping(comm, "Send", bytes_of(count, type)))
+        return PMPI_Send(buffer, count, type, to, tag, comm);
     struct call call = {"Send", bytes_of(count, type), to, tag, .sent = buffer};
     return leave(&call, enter(&call) ? PMPI_Send(buffer, count, type, to, tag, comm) : 0);
 }
