@@ -16,6 +16,8 @@ done
 if [ "$OSU_MPI" = openmpi ]; then
     # Open MPI 5 ignores the operator's hostfile variable. Bound, each pod's first rank takes core 0.
     [[ ${mpirun[*]} = *-bind-to* ]] || mpirun+=(--bind-to none)
+    # Open MPI 4 crashes as it shortens a host name that has no digit in its first 56 characters.
+    export OMPI_MCA_regx=${OMPI_MCA_regx:-naive}
     mpirun+=(--hostfile "$hostfile" -np "$ranks")
 else
     # Ranks keep their own pod's environment: the launcher's hides the GPUs.
@@ -35,7 +37,8 @@ if [ "$found" != "$wanted" ]; then
     exit 1
 fi
 
-osu=(osu "$2" --format "$OSU_FORMAT" --expect-nodes "$nodes" --timeout "$OSU_STALL_TIMEOUT" "${@:3}")
+osu=(osu "$2" --format "$OSU_FORMAT" --expect-nodes "$nodes" --timeout "$OSU_STALL_TIMEOUT")
+osu+=(${OSU_RECORD:+--output "$OSU_RECORD"} "${@:3}")
 [ "$OSU_PROFILE" = true ] || exec "${mpirun[@]}" "${osu[@]}"
 
 "${mpirun[@]}" strace-profile run --out /tmp/profile -- "${osu[@]}"

@@ -3,6 +3,8 @@ benchmark: latency
 args: []
 # What the launcher's log carries: table, csv or jsonl.
 format: table
+# Also writes the record to /tmp/record.jsonl in the first worker, and leaves the workers up.
+keepRecord: false
 
 # across-nodes: each worker pod on a node of its own
 # same-node:    all worker pods on one node, talking over the pod network
@@ -30,6 +32,9 @@ requests: {}
 limits: {}
 # With GPUs, the buffers are in device memory, unless `args` place them elsewhere.
 gpus: 0
+# rdma or efa: the job fails if anything else carried its messages between nodes. `any` accepts
+# every network. By default this follows from a limit named rdma/... or vpc.amazonaws.com/efa.
+fabric: ""
 launcherResources:
   requests:
     cpu: 100m
@@ -38,7 +43,23 @@ launcherResources:
 # For all pods.
 nodeSelector: {}
 tolerations: []
+affinity: {}
 annotations: {}
+# The job itself has the labels too.
+labels: {}
+schedulerName: ""
+priorityClassName: ""
+runtimeClassName: ""
+serviceAccountName: ""
+volumes: []
+volumeMounts: []
+# For the workers alone, such as one that attaches an SR-IOV device.
+workerAnnotations: {}
+
+# A LocalQueue of Kueue, or with the scheduler volcano, a queue of Volcano.
+queue: ""
+# Makes the job wait until something resumes it.
+suspend: false
 
 # Puts the workers on their nodes' own network.
 hostNetwork: false

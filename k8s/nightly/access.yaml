@@ -18,6 +18,10 @@ rules:
   - apiGroups: [""]
     resources: [pods/log, events]
     verbs: [get, list]
+  # To bring back the record and any profile.
+  - apiGroups: [""]
+    resources: [pods/exec]
+    verbs: [create, get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

@@ -5,8 +5,9 @@ files=$(dirname "$0")
 status=0
 # A new folder, so that a job that fails can never leave an older record to be checked.
 work=$(mktemp -d) && mkdir "$work/results" || exit 1
-# The signal also reaches osu-lab, which removes the benchmark's pods before this script ends.
-trap 'exit 143' TERM
+# The signal also reaches osu-lab, which removes the benchmark's pods. The failure is then pushed
+# like any other, so that the last night's pass does not stay up.
+trap : TERM
 
 # shellcheck disable=SC2086 # one word for each flag
 osu-lab k8s run --values "$files/job.yaml" --out "$work/results" ${RUN_FLAGS:-} >/dev/null ||
@@ -15,7 +16,12 @@ osu-lab k8s run --values "$files/job.yaml" --out "$work/results" ${RUN_FLAGS:-} 
 osu-lab check "$work/results" --limits "$files/limits.toml" --prometheus "$work/metrics.prom" || status=1
 if [ -n "${PUSHGATEWAY:-}" ]; then
     # PUT replaces the whole group, so that last night's findings go.
-    curl --fail --silent --show-error --max-time 60 --upload-file "$work/metrics.prom" \
-        "$PUSHGATEWAY/metrics/job/osu-nightly" || status=1
+    code=$(curl --silent --show-error --max-time 20 --output "$work/reply" --write-out '%{http_code}' \
+        --upload-file "$work/metrics.prom" "$PUSHGATEWAY/metrics/job/osu-nightly")
+    # curl itself takes a redirect, as to a login page, for a success.
+    case $code in
+    2??) ;;
+    *) echo "$PUSHGATEWAY did not take the metrics: HTTP status $code" >&2 && status=1 ;;
+    esac
 fi
 exit $status

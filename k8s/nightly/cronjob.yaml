@@ -12,6 +12,8 @@ spec:
     spec:
       # A second attempt would hide that the first one failed.
       backoffLimit: 0
+      # With Forbid, a Job that is stuck or queued for good would block every later night.
+      activeDeadlineSeconds: 14400
       template:
         spec:
           serviceAccountName: osu-nightly

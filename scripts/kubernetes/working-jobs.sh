@@ -30,6 +30,9 @@ scenario_host_network() {
     succeeds --namespace privileged --host-network --interface eth0 latency "${short[@]}"
     ran_on 2 2 2
     holds '[.ranks[].host] | sort == ["node1", "node2"]'
+    rm -r results
+    succeeds --namespace privileged --host-network latency "${short[@]}"
+    holds '.environment.OMPI_MCA_btl_tcp_if_include == "eth0"'
 }
 
 scenario_several_ranks() {
@@ -111,8 +114,11 @@ scenario_train_step() {
 
 # The CronJob passes with its own limits, and fails with one that no network can keep.
 scenario_nightly() {
-    local phase
+    local phase gateway=10.77.0.1:9091 passed=1
+    prometheus-pushgateway --web.listen-address $gateway --persistence.file '' 2>gateway.log &
+    local pushgateway=$!
     cp -r "$root/k8s/nightly" .
+    sed -i "s|PUSHGATEWAY=|&http://$gateway|" nightly/kustomization.yaml
     cat "$root/scripts/kubernetes/shared-cores.yaml" >>nightly/job.yaml
     sed -i "s/RUN_FLAGS=/&${mode[*]}/" nightly/kustomization.yaml
     [ ${#mode[@]} = 0 ] || kubectl create rolebinding nightly --clusterrole edit --serviceaccount restricted:osu-nightly >/dev/null
@@ -121,11 +127,15 @@ scenario_nightly() {
         kubectl create job tonight-launcher --from cronjob/osu-nightly >/dev/null
         launcher_ends tonight $phase
         says 'ok .* has no slow link or node'
+        curl --silent --noproxy '*' "$gateway/metrics" >metrics
+        grep -q "^osu_check_passed{.*} $passed$" metrics || fail "the Pushgateway lacks the verdict $passed"
+        passed=0
         kubectl delete job tonight-launcher --cascade=foreground >/dev/null
         kubectl delete --kustomize nightly >/dev/null
         sed -i 's/^max = 1000$/max = 0.001/' nightly/limits.toml
     done
     says 'FAIL limit: link-map worst_latency_us'
+    kill $pushgateway
 }
 
 # This and the next need --operator. The site's patch shortens the sweeps.
@@ -147,7 +157,7 @@ scenario_kustomize() {
 
 scenario_helm() {
     helm install mine "$root/k8s/chart" --set benchmark=allreduce,placement=same-node \
-        --set-string 'args={-m,8:16,-i,5,-x,1}' >/dev/null
+        --set 'args={-m,8:16,-i,5,-x,1}' >/dev/null
     launcher_ends mine Succeeded
     says '^16 +[0-9]'
     helm uninstall mine >/dev/null
@@ -155,10 +165,10 @@ scenario_helm() {
 
 # The shipped study made short, and a profiled environment.
 scenario_study() {
-    sed 's/^repetitions = .*/repetitions = 2/; s/^arguments = .*/arguments = "-m 8:16 -i 5 -x 1"/' \
+    sed 's/^arguments = .*/arguments = "-m 8:16 -i 5 -x 1"/' \
         "$root/osu-rs/lab/studies/kubernetes.toml" >study.toml
     printf '%s\n' '[[environments]]' 'name = "traced"' 'kubernetes = ""' 'strace = true' >>study.toml
-    PATH=${lab%/*}:$PATH osu-lab study study.toml --kubernetes "${job_flags[*]@Q}" >out 2>log || fail "the study failed"
+    PATH=${lab%/*}:$PATH osu-lab study study.toml --repetitions 2 --kubernetes "${job_flags[*]@Q}" >out 2>log || fail "the study failed"
     nodes_of() { cat "study-results/runs/$1"/*/*/*.log | grep '^{"type":"run"' | jq '.nodes | length' | xargs; }
     [ "$(nodes_of same-node), $(nodes_of across-nodes)" = "1 1 1 1, 2 2 2 2" ] || fail "launches are missing or misplaced"
     grep -q 'across nodes' study-results/report.html || fail "the report lacks an environment"

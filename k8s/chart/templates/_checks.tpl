@@ -34,10 +34,16 @@
 {{- range .mpirunArgs }}
   {{- if eq . "--" }}{{ fail "-- cannot be one of mpirun's arguments" }}{{ end }}
 {{- end }}
+{{- range .volumes }}
+  {{- if not (hasKey . "name") }}{{ fail "each of volumes needs a name" }}{{ end }}
+  {{- if eq (print .name) "tmp" "shm" "ssh" "config" "ssh-auth" "mpi-job-config" }}
+    {{- fail (printf "the job has a volume named %s of its own: give yours another name" .name) }}
+  {{- end }}
+{{- end }}
 {{- $taken := dict "--format" "format" "--timeout" "stall time" "--expect-nodes" "placement" }}
 {{- range $argument := .args }}
   {{- range $flag, $setting := $taken }}
-    {{- if or (eq $argument $flag) (hasPrefix (print $flag "=") $argument) }}
+    {{- if or (eq (print $argument) $flag) (hasPrefix (print $flag "=") (print $argument)) }}
       {{- fail (printf "the job passes %s to the benchmark itself: set the job's %s instead" $flag $setting) }}
     {{- end }}
   {{- end }}

@@ -4,18 +4,24 @@ osu-rs/lab/src/k8s/functions.rs. Text from users always goes through toJson.
 */ -}}
 
 {{- /* An argument or variable, in which Kubernetes would expand $(NAME). */ -}}
-{{- define "osu.text" }}{{ replace "$" "$$" . | toJson }}{{ end }}
+{{- define "osu.text" }}
+  {{- if kindIs "string" . }}{{ replace "$" "$$" . | toJson }}{{ else }}"{{ int . }}"{{ end }}
+{{- end }}
 
-{{- /* What the launcher's and the workers' pods share. It ends inside the pod's spec. */ -}}
-{{- define "osu.pod" }}
+{{- /* A pod's metadata, given the values and its own annotations. A mesh would carry the traffic that is measured. */ -}}
+{{- define "osu.metadata" }}
+  {{- $labels := dict "sidecar.istio.io/inject" "false" "istio.io/dataplane-mode" "none" }}
+  {{- range $name, $value := .values.labels }}{{ $labels = set $labels $name $value }}{{ end }}
+  {{- $annotations := dict "linkerd.io/inject" "disabled" }}
+  {{- range $name, $value := .values.annotations }}{{ $annotations = set $annotations $name $value }}{{ end }}
+  {{- range $name, $value := .own }}{{ $annotations = set $annotations $name $value }}{{ end }}
         metadata:
-          labels:
-            app.kubernetes.io/name: osu-rs
-            # A sidecar would carry the traffic that is measured.
-            sidecar.istio.io/inject: "false"
-          {{- with .annotations }}
-          annotations: {{ toJson . }}
-          {{- end }}
+          labels: {{ set $labels "app.kubernetes.io/name" "osu-rs" | toJson }}
+          annotations: {{ toJson $annotations }}
+{{- end }}
+
+{{- /* What the launcher's and the workers' specs share. It ends inside the spec. */ -}}
+{{- define "osu.pod" }}
         spec:
           automountServiceAccountToken: false
           enableServiceLinks: false
@@ -24,11 +30,21 @@ osu-rs/lab/src/k8s/functions.rs. Text from users always goes through toJson.
             runAsNonRoot: true
             seccompProfile:
               type: RuntimeDefault
-          {{- if .openshift }}
-          serviceAccountName: osu-rs
-          {{- else }}
+          {{- if not .openshift }}
             runAsUser: 10001
             runAsGroup: 10001
+          {{- end }}
+          {{- with or .serviceAccountName (and .openshift "osu-rs") }}
+          serviceAccountName: {{ toJson . }}
+          {{- end }}
+          {{- with .schedulerName }}
+          schedulerName: {{ toJson . }}
+          {{- end }}
+          {{- with .priorityClassName }}
+          priorityClassName: {{ toJson . }}
+          {{- end }}
+          {{- with .runtimeClassName }}
+          runtimeClassName: {{ toJson . }}
           {{- end }}
           {{- with .imagePullSecrets }}
           imagePullSecrets:
@@ -54,6 +70,9 @@ osu-rs/lab/src/k8s/functions.rs. Text from users always goes through toJson.
             # The runtime's own /dev/shm holds 64 MB.
             - name: shm
               emptyDir: {medium: Memory}
+            {{- range .volumes }}
+            - {{ toJson . }}
+            {{- end }}
 {{- end }}
 
 {{- /* What their containers share. It ends inside the list of variables. */ -}}
@@ -67,11 +86,20 @@ osu-rs/lab/src/k8s/functions.rs. Text from users always goes through toJson.
     {{- /* Pinned, the first ranks of two pods on a node would share cores. */}}
     {{- $env = set $env "I_MPI_PIN" "0" }}
   {{- end }}
+  {{- $fabric := .fabric }}
+  {{- range $name, $amount := .limits }}
+    {{- if and (not $fabric) (ne (print $amount) "0") }}
+      {{- if hasPrefix "rdma/" $name }}{{ $fabric = "rdma" }}{{ end }}
+      {{- if eq $name "vpc.amazonaws.com/efa" }}{{ $fabric = "efa" }}{{ end }}
+    {{- end }}
+  {{- end }}
+  {{- with $fabric }}{{ $env = set $env "OSU_EXPECT_FABRIC" . }}{{ end }}
   {{- with .interface }}
     {{- $env = set $env "OMPI_MCA_btl_tcp_if_include" . }}
     {{- $env = set $env "FI_TCP_IFACE" . }}
     {{- $env = set $env "FI_SOCKETS_IFACE" . }}
-    {{- $env = set $env "UCX_NET_DEVICES" . }}
+    {{- /* This names all of UCX's devices, so it would switch RDMA off. */}}
+    {{- if eq $fabric "" "any" }}{{ $env = set $env "UCX_NET_DEVICES" . }}{{ end }}
   {{- end }}
   {{- if eq .placement "host-ipc" }}
     {{- /* MPICH takes each pod for a machine. UCX below it does not, and may not fall back on TCP. */}}
@@ -91,6 +119,9 @@ osu-rs/lab/src/k8s/functions.rs. Text from users always goes through toJson.
               volumeMounts:
                 - {name: tmp, mountPath: /tmp}
                 - {name: shm, mountPath: /dev/shm}
+                {{- range .volumeMounts }}
+                - {{ toJson . }}
+                {{- end }}
               env:
                 {{- range $name, $value := $env }}
                 - name: {{ toJson $name }}

@@ -2,12 +2,15 @@
 {{- with .Values }}
 {{- $slots := int .ranksPerWorker }}
 {{- if eq .placement "same-pod" }}{{ $slots = int .ranks }}{{ end }}
+{{- $isVolcano := eq .schedulerName "volcano" }}
+{{- $labels := dict }}
+{{- range $name, $value := .labels }}{{ $labels = set $labels $name $value }}{{ end }}
+{{- if and .queue (not $isVolcano) }}{{ $labels = set $labels "kueue.x-k8s.io/queue-name" .queue }}{{ end }}
 apiVersion: kubeflow.org/v2beta1
 kind: MPIJob
 metadata:
   name: {{ toJson $.Release.Name }}
-  labels:
-    app.kubernetes.io/name: osu-rs
+  labels: {{ set $labels "app.kubernetes.io/name" "osu-rs" | toJson }}
 spec:
   mpiImplementation: {{ index (dict "openmpi" "OpenMPI" "mpich" "MPICH" "intel" "Intel") .mpi }}
   slotsPerWorker: {{ $slots }}
@@ -16,7 +19,14 @@ spec:
   runPolicy:
     # A second attempt would hide that the first one failed.
     backoffLimit: 0
-    cleanPodPolicy: Running
+    cleanPodPolicy: {{ if .keepRecord }}None{{ else }}Running{{ end }}
+    {{- if or .suspend (and .queue (not $isVolcano)) }}
+    # Where Kueue is absent, a job with a queue waits, rather than run out of turn.
+    suspend: true
+    {{- end }}
+    {{- if and $isVolcano (or .queue .priorityClassName) }}
+    schedulingPolicy: {queue: {{ toJson .queue }}, priorityClass: {{ toJson .priorityClassName }}}
+    {{- end }}
     activeDeadlineSeconds: {{ add .waitSeconds .deadlineSeconds }}
   mpiReplicaSpecs:
     Launcher:
@@ -24,7 +34,11 @@ spec:
       # With OnFailure, a failed launcher's pod would be deleted with its log.
       restartPolicy: Never
       template:
+        {{- template "osu.metadata" dict "values" . "own" (dict) }}
         {{- template "osu.pod" . }}
+          {{- with .affinity }}
+          affinity: {{ toJson . }}
+          {{- end }}
           containers:
             - name: launcher
               {{- template "osu.container" . }}
@@ -34,6 +48,9 @@ spec:
                 - {name: OSU_PROFILE, value: "{{ .profile }}"}
                 - {name: OSU_WAIT_TIMEOUT, value: "{{ int .waitSeconds }}"}
                 - {name: OSU_STALL_TIMEOUT, value: "{{ int .stallSeconds }}"}
+                {{- if .keepRecord }}
+                - {name: OSU_RECORD, value: /tmp/record.jsonl}
+                {{- end }}
               resources: {{ toJson .launcherResources }}
               args:
                 - launcher
@@ -56,6 +73,7 @@ spec:
       replicas: {{ div .ranks $slots }}
       restartPolicy: Never
       template:
+        {{- template "osu.metadata" dict "values" . "own" .workerAnnotations }}
         {{- template "osu.pod" . }}
           # Frees the nodes even if the launcher never starts. It outlasts the launcher's deadline.
           activeDeadlineSeconds: {{ add .waitSeconds .waitSeconds .deadlineSeconds }}
@@ -66,15 +84,21 @@ spec:
           {{- if eq .placement "host-ipc" }}
           hostIPC: true
           {{- end }}
+          {{- $affinity := dict }}
+          {{- range $kind, $rules := .affinity }}{{ $affinity = set $affinity $kind $rules }}{{ end }}
           {{- if ne .placement "same-pod" }}
-          affinity:
-            {{ if eq .placement "across-nodes" }}podAntiAffinity{{ else }}podAffinity{{ end }}:
-              requiredDuringSchedulingIgnoredDuringExecution:
-                - topologyKey: kubernetes.io/hostname
-                  labelSelector:
-                    matchLabels:
-                      training.kubeflow.org/job-name: {{ toJson $.Release.Name }}
-                      training.kubeflow.org/job-role: worker
+            {{- $kind := or (and (eq .placement "across-nodes") "podAntiAffinity") "podAffinity" }}
+            {{- $required := "requiredDuringSchedulingIgnoredDuringExecution" }}
+            {{- $workers := dict "training.kubeflow.org/job-name" $.Release.Name "training.kubeflow.org/job-role" "worker" }}
+            {{- $own := dict "topologyKey" "kubernetes.io/hostname" "labelSelector" (dict "matchLabels" $workers) }}
+            {{- $rules := dict $required (list) }}
+            {{- if hasKey $affinity $kind }}
+              {{- range $name, $terms := index $affinity $kind }}{{ $rules = set $rules $name $terms }}{{ end }}
+            {{- end }}
+            {{- $affinity = set $affinity $kind (set $rules $required (append (index $rules $required) $own)) }}
+          {{- end }}
+          {{- with $affinity }}
+          affinity: {{ toJson . }}
           {{- end }}
           containers:
             - name: worker
@@ -85,6 +109,12 @@ spec:
                 - name: OSU_NODE_NAME
                   valueFrom:
                     fieldRef: {fieldPath: spec.nodeName}
+                {{- if and .hostNetwork (not .interface) }}
+                # Or Open MPI would try every interface of the node, its container bridge too.
+                - name: OSU_NODE_ADDRESS
+                  valueFrom:
+                    fieldRef: {fieldPath: status.hostIP}
+                {{- end }}
               args: [worker]
               # On a host network, this keeps another job's worker off the node.
               ports:

@@ -14,8 +14,11 @@ spec:
       restartPolicy: Never
       template:
         metadata:
+          annotations:
+            linkerd.io/inject: disabled
           labels:
             app.kubernetes.io/name: osu-rs
+            istio.io/dataplane-mode: none
             sidecar.istio.io/inject: "false"
         spec:
           automountServiceAccountToken: false
@@ -43,6 +46,8 @@ spec:
               if [ "$OSU_MPI" = openmpi ]; then
                   # Open MPI 5 ignores the operator's hostfile variable. Bound, each pod's first rank takes core 0.
                   [[ ${mpirun[*]} = *-bind-to* ]] || mpirun+=(--bind-to none)
+                  # Open MPI 4 crashes as it shortens a host name that has no digit in its first 56 characters.
+                  export OMPI_MCA_regx=${OMPI_MCA_regx:-naive}
                   mpirun+=(--hostfile "$hostfile" -np "$ranks")
               else
                   # Ranks keep their own pod's environment: the launcher's hides the GPUs.
@@ -62,7 +67,8 @@ spec:
                   exit 1
               fi
 
-              osu=(osu "$2" --format "$OSU_FORMAT" --expect-nodes "$nodes" --timeout "$OSU_STALL_TIMEOUT" "${@:3}")
+              osu=(osu "$2" --format "$OSU_FORMAT" --expect-nodes "$nodes" --timeout "$OSU_STALL_TIMEOUT")
+              osu+=(${OSU_RECORD:+--output "$OSU_RECORD"} "${@:3}")
               [ "$OSU_PROFILE" = true ] || exec "${mpirun[@]}" "${osu[@]}"
 
               "${mpirun[@]}" strace-profile run --out /tmp/profile -- "${osu[@]}"
@@ -126,8 +132,11 @@ spec:
       restartPolicy: Never
       template:
         metadata:
+          annotations:
+            linkerd.io/inject: disabled
           labels:
             app.kubernetes.io/name: osu-rs
+            istio.io/dataplane-mode: none
             sidecar.istio.io/inject: "false"
         spec:
           activeDeadlineSeconds: 4200

@@ -21,6 +21,11 @@ patches:
           name: OMPI_MCA_pml
           value: cm
       - op: add
+        path: /spec/mpiReplicaSpecs/Launcher/template/spec/containers/0/env/-
+        value:
+          name: OSU_EXPECT_FABRIC
+          value: efa
+      - op: add
         path: /spec/mpiReplicaSpecs/Worker/template/spec/containers/0/env/-
         value:
           name: FI_PROVIDER
@@ -35,6 +40,18 @@ patches:
         value:
           name: OMPI_MCA_pml
           value: cm
+      - op: add
+        path: /spec/mpiReplicaSpecs/Worker/template/spec/containers/0/env/-
+        value:
+          name: OSU_EXPECT_FABRIC
+          value: efa
+      - op: add
+        path: /spec/mpiReplicaSpecs/Worker/template/spec/containers/0/env/-
+        value:
+          name: OSU_NODE_ADDRESS
+          valueFrom:
+            fieldRef:
+              fieldPath: status.hostIP
       - op: add
         path: >-
           /spec/mpiReplicaSpecs/Worker/template/spec/containers/0/resources/limits/hugepages-2Mi

@@ -6,6 +6,13 @@ patches:
       kind: MPIJob
     patch: |
       - op: add
+        path: /spec/mpiReplicaSpecs/Worker/template/spec/containers/0/env/-
+        value:
+          name: OSU_NODE_ADDRESS
+          valueFrom:
+            fieldRef:
+              fieldPath: status.hostIP
+      - op: add
         path: /spec/mpiReplicaSpecs/Worker/template/spec/dnsPolicy
         value: ClusterFirstWithHostNet
       - op: add

@@ -13,6 +13,11 @@ patches:
       - op: add
         path: /spec/mpiReplicaSpecs/Launcher/template/spec/containers/0/env/-
         value:
+          name: OSU_EXPECT_FABRIC
+          value: rdma
+      - op: add
+        path: /spec/mpiReplicaSpecs/Launcher/template/spec/containers/0/env/-
+        value:
           name: UCX_TLS
           value: ^tcp
       - op: add
@@ -23,8 +28,20 @@ patches:
       - op: add
         path: /spec/mpiReplicaSpecs/Worker/template/spec/containers/0/env/-
         value:
+          name: OSU_EXPECT_FABRIC
+          value: rdma
+      - op: add
+        path: /spec/mpiReplicaSpecs/Worker/template/spec/containers/0/env/-
+        value:
           name: UCX_TLS
           value: ^tcp
+      - op: add
+        path: /spec/mpiReplicaSpecs/Worker/template/spec/containers/0/env/-
+        value:
+          name: OSU_NODE_ADDRESS
+          valueFrom:
+            fieldRef:
+              fieldPath: status.hostIP
       - op: add
         path: >-
           /spec/mpiReplicaSpecs/Worker/template/spec/containers/0/resources/limits/rdma~1rdma_shared_device_a

@@ -120,6 +120,12 @@ impl Case {
     }
 }
 
+/// For a job that should not start if its limits cannot be read at its end.
+pub fn try_limits(file: &Path) -> Result<()> {
+    Limits::read(file)?;
+    Ok(())
+}
+
 pub fn run(args: &Args) -> Result<ExitCode> {
     check_outputs(args)?;
     let limits = args.limits.as_deref().map(Limits::read).transpose()?;

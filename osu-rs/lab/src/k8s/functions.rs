@@ -52,6 +52,15 @@ pub fn register(template: Template) -> Template {
             [Value::Map(map), pair @ ..] => with_pairs((**map).clone(), pair),
             _ => Err(misuse("a map")),
         })
+        .func("list", |args| Ok(Value::List(args.into())))
+        .func("append", |args| match args {
+            [Value::List(items), more @ ..] => Ok(Value::List([items, more].concat().into())),
+            _ => Err(misuse("a list")),
+        })
+        .func("kindIs", |args| match text(args, 0)? {
+            "string" => Ok(Value::Bool(argument(args, 1)?.as_str().is_some())),
+            _ => Err(misuse("the kind string")),
+        })
         .func("hasKey", |args| {
             Ok(Value::Bool(
                 argument(args, 0)?.field(text(args, 1)?).is_some(),

@@ -9,6 +9,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::{text_at, values};
+use crate::words;
 
 #[derive(clap::Args, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -53,6 +54,28 @@ pub struct JobOptions {
     #[arg(long, value_name = "LABEL=VALUE", value_parser = pair)]
     #[serde(serialize_with = "as_map")]
     node_selector: Vec<(String, String)>,
+    /// A label for the job and its pods
+    #[arg(long = "label", value_name = "NAME=VALUE", value_parser = pair)]
+    #[serde(serialize_with = "as_map")]
+    labels: Vec<(String, String)>,
+    /// A LocalQueue of Kueue, or with --scheduler volcano, a queue of Volcano
+    #[arg(long, value_name = "NAME")]
+    queue: Option<String>,
+    /// The scheduler of the pods
+    #[arg(long = "scheduler", value_name = "NAME")]
+    scheduler_name: Option<String>,
+    /// The priority class of the pods
+    #[arg(long = "priority-class", value_name = "NAME")]
+    priority_class_name: Option<String>,
+    /// The runtime class of the pods, such as nvidia on k3s
+    #[arg(long = "runtime-class", value_name = "NAME")]
+    runtime_class_name: Option<String>,
+    /// The service account of the pods
+    #[arg(long = "service-account", value_name = "NAME")]
+    service_account_name: Option<String>,
+    /// Fail if anything else carries the messages between nodes [default: by the limits]
+    #[arg(long, value_parser = ["rdma", "efa", "any"])]
+    fabric: Option<String>,
     /// Put the workers on their nodes' own network
     #[arg(long)]
     host_network: bool,
@@ -106,6 +129,9 @@ impl JobOptions {
         }
         values::check(&flags)?;
         values::merge(&mut merged, flags);
+        if merged["gpus"] == 0 && merged["limits"].get("nvidia.com/gpu").is_some() {
+            words::warn("a limit only reserves the GPU; to measure it, set `gpus` (--gpus)");
+        }
         Ok(merged)
     }
 

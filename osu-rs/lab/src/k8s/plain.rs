@@ -9,6 +9,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
 use super::{text_at, values::merge};
+use crate::error::Usage;
 
 pub const JOB_LABEL: &str = "training.kubeflow.org/job-name";
 pub const ROLE_LABEL: &str = "training.kubeflow.org/job-role";
@@ -16,6 +17,10 @@ pub const ROLE_LABEL: &str = "training.kubeflow.org/job-role";
 pub fn objects(mpijob: &Value) -> Result<Vec<Value>> {
     let name = text_at(mpijob, "/metadata/name");
     let spec = &mpijob["spec"];
+    ensure!(
+        spec["runPolicy"]["suspend"] != true && spec["runPolicy"]["schedulingPolicy"].is_null(),
+        Usage("only an MPIJob can wait in a queue or be suspended: leave out --no-operator".into())
+    );
     let object = |api_version: &str, kind: &str, suffix: &str, body: Value| {
         let mut object = json!({
             "apiVersion": api_version,

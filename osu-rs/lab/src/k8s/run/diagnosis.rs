@@ -10,7 +10,8 @@ use crate::k8s::{items_at, text_at};
 /// A phrase in a message from Kubernetes, and what to do about it. The first match counts.
 #[rustfmt::skip]
 const REMEDIES: &[(&str, &str)] = &[
-    ("no matches for kind \"MPIJob\"", "install mpi-operator, or pass --no-operator"),
+    ("no matches for kind \"MPIJob\"", "install mpi-operator, or pass --no-operator; where Training Operator's MPIJob v1 is installed, the two cannot share the name, so pass --no-operator"),
+    ("cannot create resource \"mpijobs\"", "the role edit does not cover MPIJobs: ask for the ClusterRole kubeflow-mpijobs-edit, or pass --no-operator"),
     ("violates PodSecurity", "this job needs a namespace labelled pod-security.kubernetes.io/enforce=privileged"),
     ("serviceaccount \"osu-rs\" not found", "an administrator must first apply k8s/kustomize/openshift-access"),
     ("security context constraint", "on OpenShift, pass --openshift"),
@@ -26,7 +27,8 @@ const REMEDIES: &[(&str, &str)] = &[
     ("pulling image", "push the image to a registry that the nodes reach, and name it with --image"),
     ("setup network for sandbox", "the cluster's network plug-in is not working on that node"),
     ("OOMKilled", "raise the workers' memory limit, which /dev/shm counts towards"),
-    ("deadline", "raise --deadline"),
+    ("specified deadline", "raise --deadline"),
+    ("its deadline", "raise --deadline"),
 ];
 
 /// Messages after which waiting is of no use.
@@ -36,7 +38,6 @@ const FINAL: &[&str] = &[
     "InvalidImageName",
     "ErrImageNeverPull",
     "is invalid",
-    "DeadlineExceeded",
 ];
 
 /// Warnings that are routine, as while sshd starts, or that repeat a fuller one.
@@ -55,7 +56,8 @@ pub fn with_remedy(message: &str) -> String {
 }
 
 pub fn is_final(message: &str) -> bool {
-    FINAL.iter().any(|phrase| message.contains(phrase))
+    // As an Event's reason. In a message it tells of a timeout, after which a kubelet tries again.
+    message.starts_with("DeadlineExceeded:") || FINAL.iter().any(|phrase| message.contains(phrase))
 }
 
 /// Something that is wrong with one of a job's objects.
@@ -100,6 +102,36 @@ pub fn summarise(findings: &[Finding]) -> Vec<String> {
     objects.into_iter().map(entry).collect()
 }
 
+/// An object's condition of this type, if it holds.
+pub fn condition<'a>(object: &'a Value, kind: &str) -> Option<&'a Value> {
+    let holds = |own: &&Value| own["type"] == kind && own["status"] == "True";
+    items_at(object, "/status/conditions").iter().find(holds)
+}
+
+/// What an MPIJob's own conditions say.
+#[derive(Debug, Default)]
+pub struct Standing {
+    /// Why it waits.
+    pub queued: Option<String>,
+    pub failure: Option<String>,
+}
+
+impl Standing {
+    pub fn of(mpijob: &Value) -> Self {
+        let is_suspended = mpijob["spec"]["runPolicy"]["suspend"] == true;
+        let reason = || match mpijob["metadata"]["labels"]["kueue.x-k8s.io/queue-name"].as_str() {
+            Some(queue) => format!("Kueue has not admitted the job from {queue}"),
+            None => "the job is suspended".to_owned(),
+        };
+        let words = |own| format!("{}: {}", text_at(own, "/reason"), text_at(own, "/message"));
+        let failure = condition(mpijob, "Failed").map(words);
+        Self {
+            queued: (is_suspended && failure.is_none()).then(reason),
+            failure,
+        }
+    }
+}
+
 #[derive(Debug, PartialEq)]
 pub enum State {
     /// With what it waits for.
@@ -118,6 +150,8 @@ pub struct Pod {
     pub node: String,
     pub is_launcher: bool,
     pub state: State,
+    /// Why a queue keeps it from being scheduled.
+    pub gate: Option<String>,
 }
 
 impl Pod {
@@ -126,9 +160,9 @@ impl Pod {
             .first()
             .unwrap_or(&Value::Null);
         let end = &container["state"]["terminated"];
-        let is_ready = items_at(pod, "/status/conditions")
-            .iter()
-            .any(|condition| condition["type"] == "Ready" && condition["status"] == "True");
+        let is_ready = condition(pod, "Ready").is_some();
+        let gate = (items_at(pod, "/spec/schedulingGates").first())
+            .map(|gate| format!("its pods wait at the gate {}", text_at(gate, "/name")));
         let node = text_at(pod, "/spec/nodeName");
         let is_launcher = pod["metadata"]["labels"][ROLE_LABEL] == "launcher";
         let state = if let Some(status) = end["exitCode"].as_i64() {
@@ -171,6 +205,7 @@ impl Pod {
             node: node.to_owned(),
             is_launcher,
             state,
+            gate,
         }
     }
 
@@ -208,6 +243,14 @@ mod tests {
     fn a_shortage_outranks_the_taint_of_a_control_plane_node() {
         let message = "1 Insufficient nvidia.com/gpu, 1 node(s) had untolerated taint";
         assert!(with_remedy(message).contains("--gpus"));
+    }
+
+    #[test]
+    fn only_a_deadline_that_is_the_events_reason_ends_the_wait() {
+        let retried = "FailedCreatePodSandBox: rpc error: code = DeadlineExceeded desc = context deadline exceeded";
+        assert!(!is_final(retried) && with_remedy(retried) == retried);
+        let ended = "DeadlineExceeded: Job was active longer than specified deadline";
+        assert!(is_final(ended) && with_remedy(ended).ends_with("raise --deadline"));
     }
 
     #[test]

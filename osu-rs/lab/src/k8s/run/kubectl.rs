@@ -1,18 +1,20 @@
 //! The user's kubectl, held to one context and namespace.
 
-use std::env;
 use std::ffi::OsString;
-use std::io::{Seek, Write};
+use std::io::{self, Seek, Write};
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::time::{Duration, Instant};
+use std::{env, fs, thread};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow};
 use serde_json::Value;
 
 use crate::k8s::{items_at, text_at};
 
 const MISSING: &str = "cannot run kubectl; is it installed and on PATH?";
+const PATIENCE: Duration = Duration::from_secs(1);
 
 #[derive(clap::Args)]
 pub struct Cluster {
@@ -59,8 +61,7 @@ impl Kubectl {
             "--selector=app.kubernetes.io/name=osu-rs",
             "--output=name",
         ];
-        output_of(kubectl.in_foreground(&pods).stdin(Stdio::inherit()))
-            .context("cannot use the cluster")?;
+        with_prompts(&mut kubectl.in_foreground(&pods)).context("cannot use the cluster")?;
         Ok(kubectl)
     }
 
@@ -85,7 +86,8 @@ impl Kubectl {
 
     fn in_foreground(&self, args: &[&str]) -> Command {
         let mut command = Command::new("kubectl");
-        command.args(self.flags());
+        // A user's preferences can change any command, as by making `delete` ask and do nothing.
+        command.env("KUBERC", "off").args(self.flags());
         // With any override, kubectl in a pod no longer falls back on the service account.
         if self.context.is_some() && !matches!(args[0], "logs" | "exec") {
             command.arg("--request-timeout=20s");
@@ -119,17 +121,52 @@ impl Kubectl {
     }
 }
 
+/// Shows what the command says once it has taken a moment, since it may be waiting for an answer.
+fn with_prompts(command: &mut Command) -> Result<()> {
+    let errors = tempfile::NamedTempFile::new()?;
+    command.stdin(Stdio::inherit()).stdout(Stdio::null());
+    let mut child = command.stderr(errors.reopen()?).spawn().context(MISSING)?;
+    let start = Instant::now();
+    loop {
+        match child.try_wait()? {
+            Some(status) if status.success() => return Ok(()),
+            Some(status) => return Err(complaint(status, &fs::read(errors.path())?)),
+            None if start.elapsed() > PATIENCE => {
+                _ = io::copy(&mut errors.as_file(), &mut io::stderr())
+            }
+            None => {}
+        }
+        thread::sleep(Duration::from_millis(20));
+    }
+}
+
 fn output_of(command: &mut Command) -> Result<Vec<u8>> {
     let output = command.output().context(MISSING)?;
-    if output.status.success() {
-        return Ok(output.stdout);
+    match output.status.success() {
+        true => Ok(output.stdout),
+        false => Err(complaint(output.status, &output.stderr)),
     }
-    let errors = String::from_utf8_lossy(&output.stderr);
+}
+
+pub fn complaint(status: ExitStatus, errors: &[u8]) -> anyhow::Error {
+    let errors = String::from_utf8_lossy(errors);
     // Client-go logs each retry, on lines such as `E0102 15:04:05`.
     let is_log = |line: &str| {
         line.starts_with('E') && line.get(1..5).is_some_and(|day| day.parse::<u16>().is_ok())
     };
     let lines: Vec<_> = errors.lines().filter(|line| !is_log(line)).collect();
-    ensure!(!lines.is_empty(), "kubectl failed ({})", output.status);
-    bail!("{}", lines.join("\n"))
+    match lines.is_empty() {
+        true => anyhow!("kubectl failed ({status})"),
+        false => anyhow!("{}", lines.join("\n")),
+    }
+}
+
+/// A child that ends with its owner.
+pub struct Running(pub Child);
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let _ = self.0.kill();
+        let _ = self.0.wait();
+    }
 }

@@ -1,4 +1,4 @@
-//! Takes the record out of the launcher's log as it arrives.
+//! Saves and shows the record as it arrives.
 
 use std::fs::File;
 use std::io::{self, Write};
@@ -9,6 +9,8 @@ use clap::ValueEnum;
 use osu_model::completeness::{self, Shortfall};
 use osu_model::metric;
 use osu_model::record::{End, Line, Row};
+
+const LONGEST_MESSAGE: usize = 2048;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Format {
@@ -43,7 +45,8 @@ impl Tally {
         let lost = |read, written| {
             anyhow!(
                 "the launcher's log has lost part of the record: {read} of {written} rows arrived. \
-                 The node may have rotated it; without --samples it is far smaller"
+                 The node may have rotated it; with the right to use pods/exec, and no --output \
+                 among the arguments, the record does not travel in the log"
             )
         };
         match completeness::check(self.end.as_ref(), self.rows) {
@@ -51,7 +54,7 @@ impl Tally {
             Ok(()) => Err(lost(self.rows, self.rows)),
             Err(Shortfall::RowsLost { read, written }) => Err(lost(read, written)),
             Err(Shortfall::NoClosingLine) => {
-                bail!("the launcher's log ends without the record's closing line")
+                bail!("the record ends without its closing line")
             }
             Err(reason) => bail!("the benchmark did not complete: {reason}"),
         }
@@ -63,6 +66,8 @@ pub struct Recorder {
     format: Format,
     pub tally: Tally,
     needs_header: bool,
+    /// Whether the record comes from its file, so that the copy in the log is not needed.
+    pub has_file: bool,
 }
 
 impl Recorder {
@@ -76,11 +81,19 @@ impl Recorder {
             format,
             tally: Tally::default(),
             needs_header: true,
+            has_file: false,
         })
     }
 
-    /// Takes one line of the log. What is not part of the record goes to standard error.
-    pub fn take(&mut self, text: &str) -> Result<()> {
+    /// Takes one line. What is not part of the record goes to standard error.
+    pub fn take(&mut self, text: &str, is_from_log: bool) -> Result<()> {
+        if is_from_log && self.has_file {
+            // Rotation and other messages cut the log's copy of a line into pieces.
+            if !text.starts_with(r#"{"type":"#) && text.len() <= LONGEST_MESSAGE {
+                say!("{text}");
+            }
+            return Ok(());
+        }
         let Ok(line) = Line::from_json(text) else {
             say!("{text}");
             return Ok(());

@@ -2,17 +2,22 @@
 
 use std::path::Path;
 use std::process::Stdio;
+use std::thread;
+use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Result, anyhow, ensure};
 use serde_json::{Value, json};
 
-use super::diagnosis::{self, Pod};
-use super::kubectl::Kubectl;
-use super::watch::Running;
+use super::diagnosis::{self, Pod, Standing};
+use super::kubectl::{Kubectl, Running};
 use crate::k8s::{list, plain};
 
 /// Marks everything that one run made, with a value that no other run has.
 const RUN_LABEL: &str = "osu-rs/run";
+
+const MPIJOBS: &str = "mpijobs.kubeflow.org";
+/// For how long the removal is tried again.
+const REMOVAL: Duration = Duration::from_secs(60);
 
 pub struct Submission<'a> {
     pub kubectl: &'a Kubectl,
@@ -81,6 +86,21 @@ impl<'a> Submission<'a> {
         Ok(pods.iter().map(Pod::read).collect())
     }
 
+    /// Plain objects have none.
+    pub fn standing(&self) -> Result<Standing> {
+        if !self.kinds.starts_with(MPIJOBS) {
+            return Ok(Standing::default());
+        }
+        let found = self.kubectl.list(MPIJOBS, &self.selector())?;
+        Ok(found.first().map_or_else(
+            || Standing {
+                failure: Some("someone has deleted the MPIJob".to_owned()),
+                ..Standing::default()
+            },
+            Standing::of,
+        ))
+    }
+
     /// Copies what strace-profile wrote in a worker to a folder here.
     pub fn fetch_profile(&self, worker: &str, folder: &Path) -> Result<()> {
         let pack = [
@@ -113,23 +133,40 @@ impl<'a> Submission<'a> {
         format!("kubectl {}", shell_words::join(flags.chain(delete)))
     }
 
-    /// Waits until the pods are gone, so that they cannot disturb the next run.
+    /// Waits until nothing is left, so that no pod can disturb the next run.
     pub fn remove(&self) -> Result<()> {
-        if self.is_on_cluster {
-            self.kubectl
-                .call(&[
-                    "delete",
-                    self.kinds,
-                    &self.selector(),
-                    "--ignore-not-found",
-                    "--timeout=60s",
-                ])
-                .with_context(|| {
-                    format!(
-                        "the job may be left; remove it with `{}`",
-                        self.removal_command()
-                    )
-                })?;
+        let (start, selector) = (Instant::now(), self.selector());
+        let delete = [
+            "delete",
+            self.kinds,
+            &selector,
+            "--ignore-not-found",
+            "--timeout=60s",
+        ];
+        let attempt = || {
+            self.kubectl.call(&delete)?;
+            // The operator may have made a pod again before it saw that its job is gone.
+            let left = self
+                .kubectl
+                .call(&["get", self.kinds, &selector, "--output=name"])?;
+            let left = String::from_utf8_lossy(&left);
+            ensure!(
+                left.is_empty(),
+                "kubectl did not delete {}",
+                left.trim().replace('\n', ", ")
+            );
+            Ok(())
+        };
+        while self.is_on_cluster
+            && let Err(error) = attempt()
+        {
+            if start.elapsed() > REMOVAL {
+                let by_hand = self.removal_command();
+                return Err(
+                    error.context(format!("the job may be left; remove it with `{by_hand}`"))
+                );
+            }
+            thread::sleep(Duration::from_millis(500));
         }
         Ok(())
     }

@@ -1,21 +1,27 @@
 //! Follows a submitted job to its end.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
-use std::io::{BufRead, BufReader};
-use std::process::{Child, Stdio};
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 
-use super::diagnosis::{self, Finding, Pod, State};
+use super::diagnosis::{self, Finding, Pod, Standing, State};
+use super::feed::{Feed, News};
 use super::record::Recorder;
 use super::submission::Submission;
 
 const POLL: Duration = Duration::from_millis(500);
 const EVENT_POLL: Duration = Duration::from_secs(3);
+const QUEUE_POLL: Duration = Duration::from_secs(2);
+/// While the job runs.
+const POD_POLL: Duration = Duration::from_secs(10);
+const NAP: Duration = Duration::from_millis(20);
+/// After this long without a line, a connection counts as dead.
+const STALL: Duration = Duration::from_secs(300);
+/// Where the chart's `keepRecord` has rank 0 write.
+const RECORD_FILE: &str = "/tmp/record.jsonl";
 /// How long the API server may be out of reach.
 const OUTAGE: Duration = Duration::from_secs(60);
 
@@ -24,7 +30,8 @@ pub struct Watch<'a> {
     /// The signal that asks us to stop, or 0.
     signal: &'a AtomicUsize,
     said: HashSet<String>,
-    log_lines: usize,
+    /// When the job last left a queue, or else was submitted.
+    pub admitted: Instant,
     /// The UIDs of the pods that began the run. The operator replaces a deleted worker.
     first_pods: HashSet<String>,
 }
@@ -35,17 +42,26 @@ impl<'a> Watch<'a> {
             job,
             signal,
             said: HashSet::new(),
-            log_lines: 0,
+            admitted: Instant::now(),
             first_pods: HashSet::new(),
         }
     }
 
     /// Returns the launcher's name once it and every worker are up, or it has ended.
     pub fn until_started(&mut self, workers: usize, limit: Duration) -> Result<String> {
-        let start = Instant::now();
-        let mut events_read = start;
+        let mut events_read = Instant::now();
         loop {
             let pods = self.pods()?;
+            let standing = self.retrying(|job| job.standing())?;
+            let gate = pods.iter().find_map(|pod| pod.gate.as_ref());
+            if let Some(reason) = standing.queued.as_ref().or(gate) {
+                self.say_once(format!(
+                    "queued: {reason}; --wait begins once the job is admitted"
+                ));
+                thread::sleep(QUEUE_POLL);
+                self.admitted = Instant::now();
+                continue;
+            }
             self.say_once(progress(&pods));
             let ready = pods.iter().filter(|pod| pod.state == State::Ready).count();
             let has_ended = |pod: &&Pod| matches!(pod.state, State::Ended { .. });
@@ -64,6 +80,10 @@ impl<'a> Watch<'a> {
             if let Some(worker) = pods.iter().find(has_ended) {
                 bail!("{} ended before the benchmark began", worker.name);
             }
+            ensure!(
+                standing.failure.is_none(),
+                "the job failed before the benchmark began"
+            );
             if events_read.elapsed() > EVENT_POLL {
                 events_read = Instant::now();
                 let warnings = self.warnings(&pods);
@@ -73,7 +93,7 @@ impl<'a> Watch<'a> {
                     self.say_once(warning);
                 }
             }
-            if start.elapsed() > limit {
+            if self.admitted.elapsed() > limit {
                 let hint = if pods.is_empty() {
                     "; it has no pods: is mpi-operator running?"
                 } else {
@@ -88,89 +108,106 @@ impl<'a> Watch<'a> {
         }
     }
 
-    /// Passes the launcher's log to the recorder until the launcher ends.
+    /// Passes the record and the launcher's messages to the recorder until the launcher ends.
+    /// The record comes from the file in the worker that is its `keeper`, or else in the log.
     pub fn until_ended(
         &mut self,
         launcher: &str,
+        keeper: Option<&str>,
         recorder: &mut Recorder,
         limit: Duration,
     ) -> Result<()> {
-        let deadline = Instant::now() + limit;
-        // A log stream also ends when its connection drops, so only the pod tells that it is over.
-        loop {
+        let (kubectl, deadline) = (self.job.kubectl, Instant::now() + limit);
+        let mut feeds = vec![Feed::log(kubectl, launcher)];
+        feeds.extend(keeper.map(|worker| Feed::file(kubectl, worker, RECORD_FILE)));
+        // A stream also ends when its connection drops, so only the pod tells that it is over.
+        let (ending, pods) = loop {
             let pods = self.pods()?;
-            let pod = pods.into_iter().find(|pod| pod.name == launcher);
-            let state = pod.context("the launcher's pod was deleted")?.state;
-            let streamed = self.stream_log(launcher, recorder, deadline)?;
-            match state {
-                State::Ended {
+            match pods
+                .iter()
+                .find(|pod| pod.name == launcher)
+                .map(|pod| &pod.state)
+            {
+                None => break (Err(anyhow!("the launcher's pod was deleted")), pods),
+                Some(State::Ended {
                     succeeded: true, ..
-                } => return streamed,
-                State::Ended { how, .. } => bail!("the launcher {how}"),
-                _ => thread::sleep(POLL),
+                }) => break (Ok(()), pods),
+                Some(State::Ended { how, .. }) => break (Err(anyhow!("the launcher {how}")), pods),
+                Some(_) => ensure!(Instant::now() < deadline, "the job has outrun its deadline"),
             }
-            if let Err(error) = streamed {
-                self.say_once(format!("{error:#}"));
+            for feed in feeds.iter_mut().filter(|feed| !feed.is_connected()) {
+                feed.connect(true)?;
             }
-        }
+            let start = Instant::now();
+            while start.elapsed() < POD_POLL && feeds.iter().all(Feed::is_connected) {
+                self.pump(&mut feeds, recorder)?;
+            }
+            thread::sleep(POLL.saturating_sub(start.elapsed()));
+        };
+        // A log outlasts its container, and a file does not.
+        feeds.retain(|feed| {
+            let pod = pods.iter().find(|pod| pod.name == feed.pod);
+            pod.is_some_and(|pod| feed.is_log() || pod.state == State::Ready)
+        });
+        let drained = feeds
+            .iter_mut()
+            .try_for_each(|feed| self.drain(feed, recorder));
+        ending.and(drained)
     }
 
-    /// Reads the log from its start, passing over the lines already taken. The inner error is
-    /// kubectl's, after which another try may work.
-    fn stream_log(
-        &mut self,
-        pod: &str,
-        recorder: &mut Recorder,
-        deadline: Instant,
-    ) -> Result<Result<()>> {
-        let mut command =
-            self.job
-                .kubectl
-                .command(&["logs", "--follow", "--container=launcher", pod]);
-        let mut logs = Running(
-            command
-                .stdout(Stdio::piped())
-                .stderr(Stdio::piped())
-                .spawn()?,
-        );
-        let mut log = BufReader::new(logs.0.stdout.take().expect("it is piped"));
-        let (sender, lines) = mpsc::sync_channel(64);
-        let mut skipped = self.log_lines;
-        thread::spawn(move || {
-            let mut line = Vec::new();
-            // A line without its end was cut by the connection, and will come again.
-            while log.read_until(b'\n', &mut line).is_ok() && line.pop() == Some(b'\n') {
-                if skipped > 0 {
-                    skipped -= 1;
-                } else if sender
-                    .send(String::from_utf8_lossy(&line).into_owned())
-                    .is_err()
-                {
-                    break;
+    /// Hands on one line of each feed, or else waits a moment.
+    fn pump(&mut self, feeds: &mut [Feed], recorder: &mut Recorder) -> Result<()> {
+        self.check_signal()?;
+        let mut had_line = false;
+        for feed in feeds {
+            match feed.next()? {
+                News::Line(line) => {
+                    had_line = true;
+                    recorder.take(&line, feed.is_log())?;
                 }
-                line.clear();
-            }
-        });
-        loop {
-            self.check_signal()?;
-            ensure!(Instant::now() < deadline, "the job has outrun its deadline");
-            match lines.recv_timeout(POLL) {
-                Ok(line) => {
-                    self.log_lines += 1;
-                    recorder.take(&line)?;
-                }
-                Err(RecvTimeoutError::Timeout) => {}
-                Err(RecvTimeoutError::Disconnected) => break,
+                News::Closed(Err(error)) => self.say_once(format!("trying again: {error:#}")),
+                News::Closed(Ok(())) | News::Nothing => {}
             }
         }
-        let errors = std::io::read_to_string(logs.0.stderr.take().expect("it is piped"))?;
-        Ok(match logs.0.wait()?.success() {
-            true => Ok(()),
-            false => Err(anyhow::anyhow!(
-                "cannot read the launcher's log: {}",
-                errors.trim()
-            )),
-        })
+        if !had_line {
+            thread::sleep(NAP);
+        }
+        Ok(())
+    }
+
+    /// Reads the rest. kubectl can exit with 0 when its connection drops, so a feed is over only
+    /// once a whole connection has brought nothing more.
+    fn drain(&mut self, feed: &mut Feed, recorder: &mut Recorder) -> Result<()> {
+        let mut last_news = Instant::now();
+        loop {
+            feed.connect(false)?;
+            let start = Instant::now();
+            let outcome = loop {
+                self.check_signal()?;
+                match feed.next()? {
+                    News::Line(line) => {
+                        last_news = Instant::now();
+                        recorder.take(&line, feed.is_log())?;
+                    }
+                    News::Closed(outcome) => break outcome,
+                    News::Nothing if last_news.max(start).elapsed() > STALL => {
+                        break Err(anyhow!("no line came for {} s", STALL.as_secs()));
+                    }
+                    News::Nothing => thread::sleep(NAP),
+                }
+            };
+            match outcome {
+                Ok(()) if last_news < start => return Ok(()),
+                Ok(()) => {}
+                Err(error) if last_news.elapsed() > OUTAGE => {
+                    return Err(error.context("cannot read the job's results"));
+                }
+                Err(error) => {
+                    self.say_once(format!("trying again: {error:#}"));
+                    thread::sleep(POLL);
+                }
+            }
+        }
     }
 
     /// What the cluster knows about a failure, as indented lines.
@@ -179,6 +216,12 @@ impl<'a> Watch<'a> {
             return String::new();
         };
         let mut findings = self.warnings(&pods);
+        let Standing { queued, failure } = self.job.standing().unwrap_or_default();
+        let suspension = queued.map(|reason| format!("it was sent back to wait: {reason}"));
+        findings.extend(suspension.or(failure).map(|message| Finding {
+            object: self.job.name.clone(),
+            message,
+        }));
         let has_begun = !self.first_pods.is_empty();
         let is_original = |pod: &&Pod| !has_begun || self.first_pods.contains(&pod.uid);
         for worker in workers {
@@ -199,14 +242,18 @@ impl<'a> Watch<'a> {
     }
 
     fn pods(&mut self) -> Result<Vec<Pod>> {
+        self.retrying(|job| job.pods())
+    }
+
+    fn retrying<T>(&mut self, ask: impl Fn(&Submission) -> Result<T>) -> Result<T> {
         let start = Instant::now();
         loop {
             self.check_signal()?;
-            match self.job.pods() {
+            match ask(self.job) {
                 Err(error) if start.elapsed() < OUTAGE => {
                     self.say_once(format!("trying again: {error:#}"))
                 }
-                pods => return pods,
+                answer => return answer,
             }
             thread::sleep(POLL);
         }
@@ -259,15 +306,5 @@ fn progress(pods: &[Pod]) -> String {
     match counts.join(", ").as_str() {
         "" => "pods: none yet".to_owned(),
         counts => format!("pods: {counts}"),
-    }
-}
-
-/// A child that ends with its owner.
-pub struct Running(pub Child);
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        let _ = self.0.kill();
-        let _ = self.0.wait();
     }
 }

@@ -130,6 +130,80 @@ fn flags_go_over_files_and_maps_are_merged() {
     assert_eq!(launch_arguments(&job), ["--", "bibw"]);
 }
 
+fn with_values(text: &str, flags: &[&str]) -> Value {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, text).unwrap();
+    mpijob(&[&["-f", file.path().to_str().unwrap()], flags].concat())
+}
+
+fn variable<'a>(job: &'a Value, name: &str) -> Option<&'a str> {
+    let variables = container(job, "Worker")["env"].as_array().unwrap();
+    variables.iter().find(|own| own["name"] == name)?["value"].as_str()
+}
+
+#[test]
+fn a_sites_own_settings_reach_the_job_and_its_pods() {
+    let text = "args: [-i, 1000000]\nworkerAnnotations: {net: sriov}\nvolumes: [{name: v, emptyDir: {}}]\n\
+        volumeMounts: [{name: v, mountPath: /v}]\n\
+        affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: rack}]}}";
+    let flags = "--label=team=a --queue=q --scheduler=s --priority-class=p --runtime-class=r --service-account=me";
+    let job = with_values(text, &Vec::from_iter(flags.split(' ')));
+    assert_eq!(launch_arguments(&job), ["--", "latency", "-i", "1000000"]);
+    assert_eq!(job["metadata"]["labels"]["team"], "a");
+    assert_eq!(job["metadata"]["labels"]["kueue.x-k8s.io/queue-name"], "q");
+    assert_eq!(job["spec"]["runPolicy"]["suspend"], true);
+    for (role, rules, network) in [("Launcher", 1, Value::Null), ("Worker", 2, json!("sriov"))] {
+        let metadata = &job["spec"]["mpiReplicaSpecs"][role]["template"]["metadata"];
+        assert_eq!(
+            (&metadata["labels"]["team"], &metadata["annotations"]["net"]),
+            (&json!("a"), &network)
+        );
+        assert_eq!(metadata["labels"]["istio.io/dataplane-mode"], "none");
+        assert_eq!(metadata["annotations"]["linkerd.io/inject"], "disabled");
+        let own = pod(&job, role);
+        let names = [
+            "schedulerName",
+            "priorityClassName",
+            "runtimeClassName",
+            "serviceAccountName",
+        ];
+        assert_eq!(names.map(|name| &own[name]), ["s", "p", "r", "me"]);
+        let required =
+            &own["affinity"]["podAntiAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"];
+        assert_eq!(
+            (
+                required.as_array().unwrap().len(),
+                &required[0]["topologyKey"]
+            ),
+            (rules, &json!("rack"))
+        );
+        assert_eq!(own["volumes"][2]["name"], "v");
+        assert_eq!(container(&job, role)["volumeMounts"][2]["mountPath"], "/v");
+    }
+    let policy = &mpijob(&["--queue=q", "--scheduler=volcano"])["spec"]["runPolicy"];
+    assert_eq!(
+        (&policy["schedulingPolicy"]["queue"], &policy["suspend"]),
+        (&json!("q"), &Value::Null)
+    );
+}
+
+#[test]
+fn a_job_that_asks_for_a_fabric_is_held_to_it_on_each_mpi() {
+    for (flags, fabric, ucx_devices) in [
+        ("-f values/rdma.yaml --mpi=intel", Some("rdma"), None),
+        ("-f values/efa.yaml --mpi=mpich", Some("efa"), None),
+        ("--limit=rdma/hca=1", Some("rdma"), None),
+        ("--limit=rdma/hca=1 --fabric=any", Some("any"), Some("net1")),
+        ("--limit=rdma/hca=0", None, Some("net1")),
+    ] {
+        let job = mpijob(&Vec::from_iter(
+            flags.split(' ').chain(["--interface=net1"]),
+        ));
+        assert_eq!(variable(&job, "OSU_EXPECT_FABRIC"), fabric, "{flags}");
+        assert_eq!(variable(&job, "UCX_NET_DEVICES"), ucx_devices, "{flags}");
+    }
+}
+
 #[test]
 fn a_cpu_limit_is_not_undercut_by_the_default_request() {
     let job = mpijob(&["--limit=cpu=500m"]);
@@ -208,6 +282,7 @@ fn a_job_that_cannot_work_is_refused_with_the_cause() {
             &["bw", "--", "--expect-nodes", "1"],
             "passes --expect-nodes",
         ),
+        (&["--queue=q", "--no-operator"], "only an MPIJob can wait"),
         (&["-f", "missing.yaml"], "missing.yaml"),
     ] {
         let message = refusal(&[&["render"], args].concat());
@@ -224,8 +299,8 @@ fn a_faulty_values_file_is_refused_by_name() {
         ("ranks: two", "ranks must be of type integer"),
         ("placement: spread", "one of across-nodes,"),
         (
-            "args: [-i, 100]",
-            "each of args must be of type string (in quotes)",
+            "args: [--precision, 0.50]",
+            "each of args must be of type string or integer (in quotes)",
         ),
         ("env: {A: 1}", "env.A must be"),
         ("ranks: 2\nranks: 4", "duplicate"),
