@@ -40,8 +40,8 @@ impl Cgroup {
 
 /// This process's cgroup for `controller`, then each ancestor that is visible under `root`.
 pub fn lineage(root: &Path, controller: &str) -> Vec<Cgroup> {
-    let read = |file| files::text(root.join("proc/self").join(file)).unwrap_or_default();
-    let (memberships, mounts) = (read("cgroup"), read("mountinfo"));
+    let memberships = files::text(root.join("proc/self/cgroup")).unwrap_or_default();
+    let mounts = files::lasting_text(root.join("proc/self/mountinfo")).unwrap_or_default();
     let Some((version, own)) = membership(&memberships, controller) else {
         return Vec::new();
     };

@@ -45,7 +45,7 @@ pub struct Container {
 pub fn detect(root: &Path, host: &str, variable: impl Fn(&str) -> Option<String>) -> Container {
     let read = |file| files::text(root.join(file));
     let cgroups = read("proc/self/cgroup").unwrap_or_default();
-    let mounts = read("proc/self/mountinfo").unwrap_or_default();
+    let mounts = files::lasting_text(root.join("proc/self/mountinfo")).unwrap_or_default();
     // A node sees the mounts of all its containers; only those at these places are our own.
     let mounted_at = |place| {
         let mut lines = mounts.lines();

@@ -62,7 +62,7 @@ pub fn kubernetes_node() -> Option<String> {
 }
 
 pub fn node_id() -> String {
-    let boot_id = files::text("/proc/sys/kernel/random/boot_id");
+    let boot_id = files::lasting_text("/proc/sys/kernel/random/boot_id".into());
     boot_id
         .filter(|id| !id.is_empty())
         .unwrap_or_else(host_name)

@@ -1,11 +1,28 @@
 //! Reading the kernel's small text files.
 
-use std::path::Path;
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 /// A file's text, trimmed. Paths in it need not be UTF-8.
 pub fn text(path: impl AsRef<Path>) -> Option<String> {
-    let bytes = std::fs::read(path).ok()?;
+    // These files state no size, so `fs::read` would ask for it in vain and then read 32 bytes.
+    let mut bytes = Vec::with_capacity(8 << 10);
+    let mut sizeless = File::open(path).ok()?.take(u64::MAX);
+    sizeless.read_to_end(&mut bytes).ok()?;
     Some(String::from_utf8_lossy(&bytes).trim().to_owned())
+}
+
+/// The same for a file that does not change while a job runs, which is read only once.
+pub fn lasting_text(path: PathBuf) -> Option<String> {
+    static KNOWN: Mutex<BTreeMap<PathBuf, Option<String>>> = Mutex::new(BTreeMap::new());
+    let mut known = KNOWN.lock().ok()?;
+    known
+        .entry(path)
+        .or_insert_with_key(|path| text(path))
+        .clone()
 }
 
 /// The number that is a file's whole content.

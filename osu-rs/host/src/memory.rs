@@ -1,5 +1,6 @@
 //! How much memory this process can still take.
 
+use std::cell::LazyCell;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -88,14 +89,16 @@ fn rooms(root: &Path, node: &str, host: &str) -> Vec<MemoryRoom> {
 
 /// `None` if the group has no limit.
 fn available(group: &Cgroup, topmost: bool) -> Option<u64> {
-    let stat = group.text("memory.stat").unwrap_or_default();
+    // The kernel takes long to add this up, and most groups have no limit.
+    let stat = LazyCell::new(|| group.text("memory.stat").unwrap_or_default());
     let field = |key| files::field(&stat, key);
     let (limit, used, cache) = match group.version {
         Version::V1 => (
             // This figure includes the limits of ancestors that are out of sight.
-            field("hierarchical_memory_limit")
-                .filter(|_| topmost)
-                .or_else(|| group.number("memory.limit_in_bytes"))?,
+            (topmost
+                .then(|| field("hierarchical_memory_limit"))
+                .flatten())
+            .or_else(|| group.number("memory.limit_in_bytes"))?,
             "memory.usage_in_bytes",
             ["total_active_file", "total_inactive_file"],
         ),
@@ -105,9 +108,12 @@ fn available(group: &Cgroup, topmost: bool) -> Option<u64> {
             ["active_file", "inactive_file"],
         ),
     };
+    if limit >= UNLIMITED {
+        return None;
+    }
     let cache: u64 = cache.into_iter().filter_map(field).sum();
     let held = group.number(used).unwrap_or(0).saturating_sub(cache);
-    (limit < UNLIMITED).then(|| limit.saturating_sub(held))
+    Some(limit.saturating_sub(held))
 }
 
 #[cfg(test)]

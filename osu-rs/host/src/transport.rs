@@ -41,27 +41,46 @@ const SELECTORS: [&str; 10] = [
     "MPIR_CVAR_NOLOCAL",
 ];
 
-/// The path of the first loaded shared object whose file name holds `name_part`.
-pub fn loaded_library(name_part: &str) -> Option<String> {
-    let maps = files::text("/proc/self/maps")?;
-    let wanted = |name: &str| name.contains(name_part) && name.contains(".so");
-    let path = mapped_paths(&maps).find(|path| wanted(file_name(path)));
-    path.map(str::to_owned)
+/// What this process has mapped. Linux takes most of a millisecond to list that.
+pub struct MemoryMap(String);
+
+impl MemoryMap {
+    pub fn read() -> Self {
+        Self(files::text("/proc/self/maps").unwrap_or_default())
+    }
+
+    /// The path of the first loaded shared object whose file name holds `name_part`.
+    pub fn library(&self, name_part: &str) -> Option<String> {
+        let wanted = |name: &str| name.contains(name_part) && name.contains(".so");
+        let path = mapped_paths(&self.0).find(|path| wanted(file_name(path)));
+        path.map(str::to_owned)
+    }
+
+    /// The transports that the MPI library has open, and those that its variables ask for.
+    pub fn transport(&self) -> Option<String> {
+        describe(&self.0, &tuning_variables())
+    }
 }
 
-/// The transports that the MPI library has open, and those that its variables ask for.
+/// [`MemoryMap::library`], as things stand now.
+pub fn loaded_library(name_part: &str) -> Option<String> {
+    MemoryMap::read().library(name_part)
+}
+
+/// [`MemoryMap::transport`], as things stand now.
 pub fn transport() -> Option<String> {
-    let maps = files::text("/proc/self/maps").unwrap_or_default();
-    describe(&maps, &tuning_variables())
+    MemoryMap::read().transport()
 }
 
 /// Whether this process has shared memory through which its messages can go.
 pub fn maps_shared_memory() -> bool {
-    has_shared_memory(&files::text("/proc/self/maps").unwrap_or_default())
+    has_shared_memory(&MemoryMap::read().0)
 }
 
 fn has_shared_memory(maps: &str) -> bool {
-    let has = |part: &str| mapped_paths(maps).any(|path| path.contains(part));
+    let mut paths = Vec::from_iter(mapped_paths(maps));
+    paths.dedup();
+    let has = |part: &str| paths.iter().any(|path| path.contains(part));
     // Open MPI makes its own segments also where another library carries its messages.
     let is_ob1 = !has("/mca_pml_ucx.so") && !has("/mca_pml_cm.so");
     let is_open_mpis = |path: &str| {
@@ -73,7 +92,7 @@ fn has_shared_memory(maps: &str) -> bool {
         .iter()
         .filter(|(_, what)| what.ends_with("shared memory"));
     let parts = Vec::from_iter(known.map(|(part, _)| *part).chain(["/dev/shm/", "/SYSV"]));
-    mapped_paths(maps)
+    (paths.iter())
         .filter(|path| is_ob1 || !is_open_mpis(path))
         .any(|path| parts.iter().any(|part| path.contains(part)))
 }

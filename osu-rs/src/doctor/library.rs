@@ -22,8 +22,10 @@ pub fn examine(report: &mut Report) -> Option<&'static Mpi> {
         report.problems.push(refusal);
         return None;
     }
-    let (loaded, described) = (library::loaded(), library::describe());
-    let path = described.path.unwrap_or("linked into osu".into());
+    let loaded = library::loaded();
+    let path = library::describe(&osu_host::MemoryMap::read())
+        .path
+        .unwrap_or("linked into osu".into());
     report.note("Library", format!("{loaded}, {path}"));
     report.note(
         "Library",

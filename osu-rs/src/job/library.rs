@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use osu_host::MemoryMap;
 use osu_model::launcher::Launch;
 use osu_model::library::{Mpi, Vendor};
 use osu_model::record::{Library, LibrarySettings};
@@ -15,12 +16,12 @@ pub fn loaded() -> &'static Mpi {
     &LOADED
 }
 
-pub fn describe() -> Library {
+pub fn describe(map: &MemoryMap) -> Library {
     let (major, minor) = mpi::environment::version();
     Library {
         name: loaded().to_string(),
         standard: format!("{major}.{minor}"),
-        path: osu_host::loaded_library("libmpi"),
+        path: map.library("libmpi"),
     }
 }
 

@@ -35,6 +35,7 @@ pub fn survey(control: &Control, site: &Site) -> Option<Run> {
         .iter_mut()
         .zip(single_copy)
         .for_each(|(rank, allowed)| rank.single_copy = allowed);
+    let map = osu_host::MemoryMap::read();
     Some(Run {
         format_version: FORMAT_VERSION,
         osu_rs_version: env!("CARGO_PKG_VERSION").to_owned(),
@@ -42,12 +43,12 @@ pub fn survey(control: &Control, site: &Site) -> Option<Run> {
         arguments: std::env::args_os()
             .map(|word| word.to_string_lossy().into_owned())
             .collect(),
-        library: library::describe(),
+        library: library::describe(&map),
         launcher: Launch::detect().map(|launch| launch.launcher.to_owned()),
         clock: clock(),
         environment: osu_host::tuning_variables(),
         traced: ranks.iter().any(|rank| rank.traced),
-        transport: osu_host::transport(),
+        transport: map.transport(),
         nodes,
         ranks,
     })
