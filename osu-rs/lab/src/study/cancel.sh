@@ -2,7 +2,12 @@
 # cancel GROUP FOLDER NAME: cancels the batch jobs of the launch with this process group and these
 # logs, and waits until they are gone. Ending a launcher leaves its job, above all a queued one.
 cancel() {
-    has() { pgrep -g "$1" "$2" "$3" 2>/dev/null; }
+    # A process that has ended stays listed until its parent, which waits for us, has seen that.
+    has() {
+        for process in $(pgrep -g "$1" "$2" "$3" 2>/dev/null); do
+            ps -o stat= -o pid= -p "$process" | awk '$1 !~ /^Z/ { print $2 }'
+        done | grep .
+    }
     in_time() { [ $((tries += 1)) -le 100 ] && sleep 0.3; }
 
     # `flux run` submits the job and becomes `flux job attach`, which cancels at a second SIGINT.
@@ -29,9 +34,11 @@ cancel() {
         left=$(echo "$jobs" | NUMBERS=$numbers awk -v name="$3" '
             BEGIN { split(ENVIRON["NUMBERS"], list); for (i in list) ours[list[i]] }
             $2 == name || $1 in ours { print $1 }' | xargs)
-        [ -n "$left" ] || return 0
-        # shellcheck disable=SC2086 # one word for each job
-        scancel --quiet $left
-        in_time || { echo "its Slurm job $left did not end; see squeue" && return 1; }
+        # These give back a job that has neither, but only if they are not killed first.
+        holders=$(has "$1" -x 'srun|salloc')
+        [ -n "$left$holders" ] || return 0
+        # shellcheck disable=SC2086 # one word for each job or process
+        if [ -n "$left" ]; then scancel --quiet $left; else kill -TERM $holders 2>/dev/null; fi
+        in_time || { echo "its Slurm job did not end; see squeue" && return 1; }
     done
 }
