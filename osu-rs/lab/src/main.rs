@@ -51,7 +51,7 @@ enum Command {
     /// Run a study file's launches in random order, and report on them
     Study(study::Args),
     /// Write or run benchmark jobs for Kubernetes
-    K8s(k8s::Args),
+    K8s(Box<k8s::Args>),
     #[command(flatten)]
     Manual(Manual),
 }
@@ -65,7 +65,7 @@ impl Command {
             Self::Check(args) => check::run(&args),
             Self::Report(args) => report::run(args),
             Self::Study(args) => study::run(&args),
-            Self::K8s(args) => k8s::run(args),
+            Self::K8s(args) => k8s::run(*args),
             Self::Manual(manual) => {
                 manual.produce(Cli::command())?;
                 Ok(ExitCode::SUCCESS)

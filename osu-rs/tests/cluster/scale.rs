@@ -2,6 +2,8 @@
 
 use std::process::Command;
 
+use test_needs::need;
+
 use crate::support::spy::Call;
 use crate::support::{Record, osu};
 
@@ -66,10 +68,9 @@ fn a_compressed_record_of_outliers_has_the_slow_rank_and_the_same_figures() {
 
 #[test]
 fn a_pods_findings_name_its_node_and_its_record_names_both() {
+    let [core, _] = need!(two_cores());
     let job = osu("latency -m 8:8 -i 2 --output record").env("OSU_NODE_NAME", "gke-7");
-    let job = job
-        .through(r#"exec taskset -c "$(taskset -cp 1 | grep -o '[0-9]*$')" "$@""#)
-        .ok();
+    let job = job.through(&format!(r#"exec taskset -c {core} "$@""#)).ok();
     job.warns(&["share core", "of gke-7,"]);
     let record = Record::parse(&job.read("record"));
     assert_eq!(record.run.nodes[0].name, "gke-7");

@@ -101,7 +101,8 @@ impl<'a> Feed<'a> {
         command.stdout(Stdio::piped()).stderr(errors.reopen()?);
         let mut child = Running(command.spawn()?);
         let mut input = BufReader::new(child.0.stdout.take().expect("it is piped"));
-        let (sender, lines) = mpsc::sync_channel(64);
+        // A line with samples can have tens of megabytes.
+        let (sender, lines) = mpsc::sync_channel(16);
         thread::spawn(move || {
             let mut line = Vec::new();
             // A line without its end was cut by the connection, and will come again.
