@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use osu_model::cause;
 use osu_model::record::{Rank, Run, Warning};
 
-use super::words::{bytes, numbered};
+use super::words::{bytes, numbered, way_to_bind};
 use crate::{cpu_list, transport};
 
 /// The size that container runtimes give `/dev/shm` unless told otherwise.
@@ -108,11 +108,6 @@ fn crowds(ranks: &[&Rank], list: fn(&Rank) -> &str, threads: impl Fn(&u32) -> u3
 
 fn shared_core(ranks: &[&Rank]) -> Option<String> {
     let host = &ranks[0].host;
-    // Each pod's mpirun would bind its first rank to the node's first core.
-    let how = |flags| match ranks[0].pod {
-        Some(_) => "whole-number CPU limits, on a node with the static CPU manager",
-        None => flags,
-    };
     if let Some(crowd) = crowds(ranks, |rank| &rank.cpu_set, |_| 1)
         .into_iter()
         .next()
@@ -122,7 +117,7 @@ fn shared_core(ranks: &[&Rank]) -> Option<String> {
              each rank a core of its own ({}), or start fewer ranks there",
             numbered("rank", crowd.ranks),
             numbered("core", crowd.cpus),
-            how("--bind-to core"),
+            way_to_bind(ranks[0], "--bind-to core"),
         ));
     }
     let crowd = crowds(ranks, |rank| &rank.cores, |_| 1)
@@ -133,7 +128,7 @@ fn shared_core(ranks: &[&Rank]) -> Option<String> {
          execution units; give each rank a whole core ({})",
         numbered("rank", crowd.ranks),
         numbered("core", crowd.cpus),
-        how("--map-by core --bind-to core"),
+        way_to_bind(ranks[0], "--map-by core --bind-to core"),
     ))
 }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use osu_model::{cause, metric};
 
 use super::evidence::{Evidence, Finding, Witness};
-use super::words::{counted, duration, numbered, percent, times};
+use super::words::{counted, duration, numbered, percent, times, way_to_bind};
 use super::{quota, slow_rank};
 use crate::cpu_list;
 
@@ -80,7 +80,10 @@ fn throttled(evidence: &Evidence) -> Option<Finding> {
     })
 }
 
-const BIND: &str = "bind each rank to a core (--bind-to core, or --cpu-bind=cores with srun)";
+fn bind(rank: &Witness) -> String {
+    let way = way_to_bind(rank.place, "--bind-to core, or --cpu-bind=cores with srun");
+    format!("bind each rank to a core ({way})")
+}
 
 fn unbound_in_words(rank: &Witness) -> String {
     let cpus = numbered("CPU", cpu_list::parse(&rank.place.cpu_set));
@@ -104,9 +107,10 @@ fn migrating(evidence: &Evidence) -> Option<Finding> {
     often.then(|| Finding {
         cause: cause::UNBOUND_RANKS,
         message: format!(
-            "{symptom} {} {}; {BIND}",
+            "{symptom} {} {}; {}",
             rank.name(),
-            unbound_in_words(rank)
+            unbound_in_words(rank),
+            bind(rank)
         ),
         lost_us,
         certain: true,
@@ -134,13 +138,18 @@ fn waiting(evidence: &Evidence) -> Option<Finding> {
     } else if idle && rank.is_unbound() {
         let unbound = unbound_in_words(rank);
         let message = format!(
-            "{symptom}; {name} waited {wait} for a CPU while another was idle, and {unbound}; {BIND}"
+            "{symptom}; {name} waited {wait} for a CPU while another was idle, and {unbound}; {}",
+            bind(rank)
         );
         (cause::UNBOUND_RANKS, message)
     } else {
         let preempted = times(preempted);
         let also = match rank.is_unbound() {
-            true => format!("; the rank {}, so also {BIND}", unbound_in_words(rank)),
+            true => format!(
+                "; the rank {}, so also {}",
+                unbound_in_words(rank),
+                bind(rank)
+            ),
             false => String::new(),
         };
         let message = format!(

@@ -2,7 +2,18 @@
 
 pub use osu_model::words::rounded_size as bytes;
 
+use osu_model::record::Rank;
+
 use crate::cpu_list;
+
+/// The launcher's `flags` that bind a rank, or what does that in a pod. There the flags would put
+/// each pod's first rank on the node's first core.
+pub fn way_to_bind(rank: &Rank, flags: &'static str) -> &'static str {
+    match rank.pod {
+        Some(_) => "whole-number CPU limits, on a node with the static CPU manager",
+        None => flags,
+    }
+}
 
 /// At most two decimals.
 pub fn figure(value: f64) -> String {

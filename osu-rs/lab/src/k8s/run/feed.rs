@@ -1,5 +1,7 @@
 //! Lines that come from a pod through kubectl, and go on where a connection dropped.
 
+use std::collections::HashSet;
+use std::hash::BuildHasher;
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 use std::sync::mpsc::{self, Receiver, TryRecvError};
@@ -12,11 +14,12 @@ use super::kubectl::{Kubectl, Running, complaint};
 
 /// A pod's lines, and how far they have been read.
 enum Source {
-    /// A kubelet rotates a log, so only the time of a line tells its place.
+    /// A kubelet rotates a log, so a line is known by its time and not by its place. A connection
+    /// starts at the second of the last one, and standard output and error are not quite in order.
     Log {
         last_time: String,
-        /// How many lines of that time were taken, and how many of them this connection has brought.
-        at_last_time: [usize; 2],
+        /// A hash of each line with its time.
+        seen: HashSet<u64>,
     },
     File {
         path: &'static str,
@@ -42,7 +45,7 @@ impl<'a> Feed<'a> {
     pub fn log(kubectl: &'a Kubectl, launcher: &str) -> Self {
         let source = Source::Log {
             last_time: String::new(),
-            at_last_time: [0, 0],
+            seen: HashSet::new(),
         };
         Self::new(kubectl, launcher, source)
     }
@@ -71,12 +74,8 @@ impl<'a> Feed<'a> {
     /// Replaces the connection. One that does not `follow` closes after the last line so far.
     pub fn connect(&mut self, follow: bool) -> Result<()> {
         let mut command;
-        match &mut self.source {
-            Source::Log {
-                last_time,
-                at_last_time,
-            } => {
-                at_last_time[1] = 0;
+        match &self.source {
+            Source::Log { last_time, .. } => {
                 command = self.kubectl.command(&[
                     "logs",
                     "--container=launcher",
@@ -146,27 +145,16 @@ impl Source {
                 *bytes += line.len() as u64 + 1;
                 Some(text.into_owned())
             }
-            Self::Log {
-                last_time,
-                at_last_time: [taken, brought],
-            } => {
-                // The times have a fixed width, so they compare as text.
-                let stamped = text.split_once(' ');
-                let Some((time, rest)) =
-                    stamped.filter(|(time, _)| time.starts_with('2') && time.contains('T'))
-                else {
-                    return Some(text.into_owned());
-                };
-                // Standard output and error are stamped apart, and may be a little out of order.
-                let is_catching_up = brought < taken;
-                if time == last_time.as_str() {
-                    *brought += 1;
-                    *taken = (*taken).max(*brought);
-                } else if time > last_time.as_str() {
-                    (*last_time, *taken, *brought) = (time.to_owned(), 1, 1);
-                    return Some(rest.to_owned());
+            Self::Log { last_time, seen } => {
+                if !seen.insert(seen.hasher().hash_one(line)) {
+                    return None;
                 }
-                (!is_catching_up).then(|| rest.to_owned())
+                let is_time = |word: &str| word.starts_with('2') && word.contains('T');
+                let stamped = text.split_once(' ').filter(|(time, _)| is_time(time));
+                let (time, rest) = stamped.unwrap_or(("", &text));
+                // The times have a fixed width, so they compare as text.
+                *last_time = time.max(last_time).to_owned();
+                Some(rest.to_owned())
             }
         }
     }
@@ -180,12 +168,9 @@ mod tests {
     fn a_log_goes_on_after_its_last_line_even_if_its_start_is_gone() {
         let mut log = Source::Log {
             last_time: String::new(),
-            at_last_time: [0, 0],
+            seen: HashSet::new(),
         };
         let mut connection = |lines: &str| {
-            if let Source::Log { at_last_time, .. } = &mut log {
-                at_last_time[1] = 0;
-            }
             let taken = lines
                 .split(',')
                 .filter_map(|line| log.take(line.as_bytes()));
@@ -194,5 +179,6 @@ mod tests {
         assert_eq!(connection("2T1 a,2T3 b,2T2 c,2T4 d"), "abcd");
         assert_eq!(connection("2T2 c,2T4 d,2T4 e,2T5 f"), "ef");
         assert_eq!(connection("2T7 g,2T6 h"), "gh");
+        assert_eq!(connection("2T7 g,2T6 h"), "");
     }
 }
