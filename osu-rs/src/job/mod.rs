@@ -111,7 +111,7 @@ fn refuse_wrong_launcher(launch: Option<Launch>, comm: Comm) -> Option<u8> {
     Some(conclude(Err(Failure::Run(mismatch)), speaks))
 }
 
-/// Another node may be the only one without an MPI, so each node speaks if it is left to.
+/// Any rank may be the only one without an MPI, so each speaks in its turn, if the job still runs.
 fn refuse_without_mpi(refusal: String, launch: Option<Launch>) -> u8 {
     let Some(launch) = launch else {
         return conclude(Err(Failure::Run(refusal)), true);
@@ -120,7 +120,11 @@ fn refuse_without_mpi(refusal: String, launch: Option<Launch>) -> u8 {
     let turn = u32::from(launch.rank > 0) + u32::from(!leads_node);
     std::thread::sleep(turn * LINGER);
     let refusal = format!("on {}, {refusal}", osu_host::host_name());
-    conclude(Err(Failure::Run(refusal)), leads_node)
+    // Slurm lets the other ranks live on, and all those of a node have one environment.
+    let speaks = leads_node || launch.launcher != "slurm";
+    let status = conclude(Err(Failure::Run(refusal)), speaks);
+    sys::abort_launch();
+    status
 }
 
 fn carry_out(

@@ -34,7 +34,7 @@ pub use message::{MAX_COUNT, Message};
 pub use one_sided::{Exposure, Lock, Operation, Origin, RemoteWindow, WindowKind};
 pub use optional::has_call;
 pub use process::{
-    Sleeper, abort_job, exit_now, is_ignored, now, stdout_was_closed, thread_cpu_time,
+    Sleeper, abort_job, abort_launch, exit_now, is_ignored, now, stdout_was_closed, thread_cpu_time,
 };
 pub use requests::{Partitioned, Pending, Request, Window};
 pub use runtime::{Runtime, ThreadLevel, has_sessions, has_threads, thread_level};

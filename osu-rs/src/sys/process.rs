@@ -44,6 +44,32 @@ pub fn abort_job(status: u8) -> ! {
     exit_now(status)
 }
 
+/// Asks a launcher that speaks PMI to end the job, for a rank that cannot start MPI. Hydra takes
+/// no notice of a rank that only exits, and the others would wait for it for ever.
+pub fn abort_launch() {
+    let socket = std::env::var("PMI_FD").ok();
+    let Some(socket) = socket.and_then(|number| number.parse().ok()) else {
+        return;
+    };
+    for request in [
+        "cmd=init pmi_version=1 pmi_subversion=1\n",
+        "cmd=abort exitcode=1\n",
+    ] {
+        // The launcher has then passed on this rank's message, and taken the last request.
+        std::thread::sleep(Duration::from_millis(100));
+        // SAFETY: the call reads only the request, and fails if the number is no socket's.
+        unsafe {
+            libc::send(
+                socket,
+                request.as_ptr().cast(),
+                request.len(),
+                libc::MSG_NOSIGNAL,
+            )
+        };
+    }
+    std::thread::sleep(Duration::from_millis(100));
+}
+
 /// Ends this process without exit handlers, which could wait on an MPI call in another thread.
 pub fn exit_now(status: u8) -> ! {
     // SAFETY: `_exit` has no preconditions.

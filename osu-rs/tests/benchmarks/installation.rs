@@ -77,3 +77,13 @@ fn each_benchmark_has_a_man_page_with_its_own_flags() {
     assert!(job.read("man1/osu_gather.1").contains("root\\-rank"));
     assert!(!job.read("man1/osu-bcast.1").contains("root\\-rank"));
 }
+
+#[test]
+fn a_rank_for_which_the_chooser_found_no_mpi_ends_the_job() {
+    let refused = r#"OSU_CHOOSER_REFUSAL='there is none' exec "$@""#;
+    let first = osu("latency").ranks(1).through(refused).and_rank("latency");
+    let second = osu("latency").ranks(1).and_rank("latency").through(refused);
+    for job in [first, second] {
+        job.run().fails(&["there is none"]);
+    }
+}
