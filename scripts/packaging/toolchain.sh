@@ -89,6 +89,7 @@ cross_cargo() {
     # From the checkout, zig would name its headers by relative paths, which bindgen cannot follow.
     env --chdir "$work" -u MPICC -u RUSTFLAGS PATH="$tools/bin:$rust:$PATH" \
         CARGO_TARGET_DIR="$work" CARGO_PROFILE_RELEASE_STRIP=symbols \
-        MPI_PKG_CONFIG="$work/$1/$2/mpi.pc" PKG_CONFIG_ALLOW_CROSS=1 PKG_CONFIG_PATH="$work/$1/hwloc/lib/pkgconfig" \
+        MPI_PKG_CONFIG="$work/$1/$2/mpi.pc" HWLOC_STATIC=1 PKG_CONFIG_ALLOW_CROSS=1 \
+        PKG_CONFIG_PATH="$work/$1/hwloc/lib/pkgconfig" \
         cargo zigbuild --manifest-path "$root/Cargo.toml" --release --locked --target "$1-unknown-linux-gnu.$glibc" "${@:3}"
 }
