@@ -26,5 +26,5 @@ pub use memory::{MemoryRoom, huge_page_room, memory_room};
 pub use outlook::Outlook;
 pub use single_copy::{Identity, single_copy_allowed};
 pub use topology::{generic_cache_events_are_level_3, last_level_cache_bytes, load_topology};
-pub use transport::{MemoryMap, loaded_library, transport, window_bypass};
+pub use transport::{MemoryMap, OWN_SHARED_FILES, loaded_library, transport, window_bypass};
 pub use tuning::{is_library_setting, recordable_setting, tuning_variables};

@@ -8,6 +8,9 @@ use crate::tuning::tuning_variables;
 /// Open MPI's frameworks that move messages. It unloads the components that it does not select.
 const FRAMEWORKS: [&str; 3] = ["pml", "mtl", "btl"];
 
+/// How the files begin that the ranks share among themselves. No message goes through those.
+pub const OWN_SHARED_FILES: &str = "/dev/shm/osu-";
+
 pub const VADER: &str = "vader shared memory";
 pub const SM: &str = "sm shared memory";
 pub const UCX: &str = "UCX shared memory";
@@ -80,6 +83,7 @@ pub fn maps_shared_memory() -> bool {
 fn has_shared_memory(maps: &str) -> bool {
     let mut paths = Vec::from_iter(mapped_paths(maps));
     paths.dedup();
+    paths.retain(|path| !path.starts_with(OWN_SHARED_FILES));
     let has = |part: &str| paths.iter().any(|path| path.contains(part));
     // Open MPI makes its own segments also where another library carries its messages.
     let is_ob1 = !has("/mca_pml_ucx.so") && !has("/mca_pml_cm.so");
@@ -189,10 +193,11 @@ mod tests {
     }
 
     #[test]
-    fn open_mpis_own_segment_carries_nothing_under_ucx() {
+    fn neither_open_mpis_segment_under_ucx_nor_our_own_carries_anything() {
         let with = |files: &[&str]| has_shared_memory(&files.join("\n"));
         let (vader, ucx) = ("/dev/shm/vader_segment.n1.0", "/lib/mca_pml_ucx.so");
         assert!(with(&["/lib/mca_pml_ob1.so", vader]) && !with(&[ucx, vader]));
+        assert!(with(&[ucx, "/dev/shm/psm3.1"]) && !with(&[ucx, "/dev/shm/osu-7-1.5 (deleted)"]));
         assert!(with(&[ucx, vader, "/SYSV00000000 (deleted)"]));
     }
 

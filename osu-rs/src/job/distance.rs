@@ -10,6 +10,8 @@ use std::{fs, process};
 
 use osu_model::stats;
 
+use osu_host::OWN_SHARED_FILES;
+
 use super::unix_time;
 use crate::ranks::Control;
 use crate::sys::SharedLines;
@@ -32,7 +34,7 @@ impl Distance {
     pub fn open(control: &Control) -> Option<Self> {
         let (leads, mut shared) = (control.is_root(), None);
         let path = control.decide(|| {
-            let name = format!("/dev/shm/osu-{}-{}", process::id(), unix_time());
+            let name = format!("{OWN_SHARED_FILES}{}-{}", process::id(), unix_time());
             shared = SharedLines::create(name.as_ref()).ok();
             shared.is_some().then(|| PathBuf::from(name))
         })?;
