@@ -117,7 +117,7 @@ scenario_queued() {
 scenario_manual() {
     ln -s "$root/osu-rs" "$root/k8s" .
     kubectl label nodes --all pool=new >/dev/null
-    sed -n '/^## 4/,$p' "$root/docs/kubernetes.md" | sed -En 's/^    ((osu-lab|kubectl|helm) )/\1/p' |
+    sed -n '/^## 4/,$p' "$root/docs/kubernetes.md" | sed -En 's/^    ((osu-lab|kubectl|helm|until) )/\1/p' |
         sed 's/registry.example.org/localhost/' >commands
     [ "$(wc -l <commands)" -ge 10 ] || fail "the manual's commands were not found"
     PATH=${lab%/*}:$PATH timeout 1500 bash -ex commands >log 2>&1 || fail "a command of the manual failed"
