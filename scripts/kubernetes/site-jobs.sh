@@ -113,6 +113,43 @@ scenario_queued() {
     says 'it was sent back to wait: the job is suspended'
 }
 
+# Volcano is not installed. Its PodGroup is made here, and so are its scheduler's choices.
+scenario_volcano() {
+    local job pod
+    kubectl apply --filename - >/dev/null <<END
+{"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
+ "metadata": {"name": "podgroups.scheduling.volcano.sh"},
+ "spec": {"group": "scheduling.volcano.sh", "scope": "Namespaced", "names": {"kind": "PodGroup", "plural": "podgroups"},
+  "versions": [{"name": "v1beta1", "served": true, "storage": true,
+   "schema": {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}}}]}}
+END
+    kubectl wait --for condition=Established crd/podgroups.scheduling.volcano.sh >/dev/null
+    start --scheduler volcano --queue night --wait 15 latency "${short[@]}"
+    await 'waiting for a node'
+    job=$(kubectl get mpijobs --output 'jsonpath={.items[0].metadata.name}')
+    kubectl create --filename - >/dev/null <<END
+{"apiVersion": "scheduling.volcano.sh/v1beta1", "kind": "PodGroup", "metadata": {"name": "$job"},
+ "spec": {"queue": "night"}, "status": {"phase": "Pending"}}
+END
+    await 'queued: Volcano has not admitted the job from night'
+    sleep 20
+    kubectl patch podgroup "$job" --type merge --patch '{"status": {"phase": "Inqueue"}}' >/dev/null
+    for pod in worker-0:node1 worker-1:node2 launcher:node1; do
+        retry 30 bind_pod "$job-${pod%:*}" "${pod#*:}" || fail "there is no pod $job-${pod%:*}"
+    done
+    ends_with 0
+    ran_on 2 2 2
+    kubectl delete crd podgroups.scheduling.volcano.sh >/dev/null
+}
+
+# bind_pod START_OF_NAME NODE
+bind_pod() {
+    local name
+    name=$(kubectl get pods --output name | grep "^pod/$1") || return
+    kubectl create --filename - >/dev/null <<<"{\"apiVersion\": \"v1\", \"kind\": \"Binding\",
+        \"metadata\": {\"name\": \"${name#pod/}\"}, \"target\": {\"kind\": \"Node\", \"name\": \"$2\"}}"
+}
+
 # Each command of the manual from its fourth step on, as it is typed there. The image is on the nodes already.
 scenario_manual() {
     ln -s "$root/osu-rs" "$root/k8s" .

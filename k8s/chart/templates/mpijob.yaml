@@ -1,5 +1,11 @@
-{{- template "osu.checks" . }}
-{{- with .Values }}
+{{- $values := dict }}
+{{- range $name, $value := .Values }}{{ $values = set $values $name $value }}{{ end }}
+{{- range $name, $amount := .Values.limits }}
+  {{- /* A job that holds a GPU measures it, however it asked for one. */}}
+  {{- if and (eq $name "nvidia.com/gpu") (ne (print $amount) "0") }}{{ $values = set $values "gpus" $amount }}{{ end }}
+{{- end }}
+{{- template "osu.checks" dict "Release" .Release "Values" $values }}
+{{- with $values }}
 {{- $slots := int .ranksPerWorker }}
 {{- if eq .placement "same-pod" }}{{ $slots = int .ranks }}{{ end }}
 {{- $isVolcano := eq .schedulerName "volcano" }}
@@ -83,6 +89,8 @@ spec:
           {{- end }}
           {{- if eq .placement "host-ipc" }}
           hostIPC: true
+          # UCX looks for a peer's process before it shares memory with it.
+          hostPID: true
           {{- end }}
           {{- $affinity := dict }}
           {{- range $kind, $rules := .affinity }}{{ $affinity = set $affinity $kind $rules }}{{ end }}

@@ -6,7 +6,7 @@ metadata:
 allowHostNetwork: {{ .Values.hostNetwork }}
 allowHostPorts: {{ .Values.hostNetwork }}
 allowHostIPC: {{ eq .Values.placement "host-ipc" }}
-allowHostPID: false
+allowHostPID: {{ eq .Values.placement "host-ipc" }}
 allowHostDirVolumePlugin: false
 allowPrivilegedContainer: false
 allowPrivilegeEscalation: false

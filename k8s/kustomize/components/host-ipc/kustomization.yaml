@@ -36,3 +36,6 @@ patches:
       - op: add
         path: /spec/mpiReplicaSpecs/Worker/template/spec/hostIPC
         value: true
+      - op: add
+        path: /spec/mpiReplicaSpecs/Worker/template/spec/hostPID
+        value: true

@@ -9,7 +9,6 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::{text_at, values};
-use crate::words;
 
 #[derive(clap::Args, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -129,9 +128,6 @@ impl JobOptions {
         }
         values::check(&flags)?;
         values::merge(&mut merged, flags);
-        if merged["gpus"] == 0 && merged["limits"].get("nvidia.com/gpu").is_some() {
-            words::warn("a limit only reserves the GPU; to measure it, set `gpus` (--gpus)");
-        }
         Ok(merged)
     }
 

@@ -108,7 +108,7 @@ pub fn condition<'a>(object: &'a Value, kind: &str) -> Option<&'a Value> {
     items_at(object, "/status/conditions").iter().find(holds)
 }
 
-/// What an MPIJob's own conditions say.
+/// What an MPIJob's own conditions say, and those of its group in Volcano.
 #[derive(Debug, Default)]
 pub struct Standing {
     /// Why it waits.
@@ -117,7 +117,7 @@ pub struct Standing {
 }
 
 impl Standing {
-    pub fn of(mpijob: &Value) -> Self {
+    pub fn of(mpijob: &Value, group: Option<&Value>) -> Self {
         let is_suspended = mpijob["spec"]["runPolicy"]["suspend"] == true;
         let reason = || match mpijob["metadata"]["labels"]["kueue.x-k8s.io/queue-name"].as_str() {
             Some(queue) => format!("Kueue has not admitted the job from {queue}"),
@@ -125,8 +125,14 @@ impl Standing {
         };
         let words = |own| format!("{}: {}", text_at(own, "/reason"), text_at(own, "/message"));
         let failure = condition(mpijob, "Failed").map(words);
+        let held = group
+            .filter(|group| group["status"]["phase"] == "Pending")
+            .map(|group| {
+                let queue = group["spec"]["queue"].as_str().unwrap_or("default");
+                format!("Volcano has not admitted the job from {queue}")
+            });
         Self {
-            queued: (is_suspended && failure.is_none()).then(reason),
+            queued: (is_suspended.then(reason).or(held)).filter(|_| failure.is_none()),
             failure,
         }
     }

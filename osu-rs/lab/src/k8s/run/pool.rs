@@ -25,8 +25,10 @@ pub fn fill(values: &mut Value, kubectl: &Kubectl) -> Result<Option<String>> {
     let nodes = kubectl.list("nodes", &selector)?;
 
     let mut tolerations = items_at(values, "/tolerations").to_vec();
+    let limit = values["limits"].get("nvidia.com/gpu");
+    let has_gpus = values["gpus"] != 0 || limit.is_some_and(|gpus| gpus != 0 && gpus != "0");
     let for_gpus = json!({"key": "nvidia.com/gpu", "operator": "Exists", "effect": "NoSchedule"});
-    tolerations.extend((values["gpus"] != 0).then_some(for_gpus));
+    tolerations.extend(has_gpus.then_some(for_gpus));
     let (mut taken, mut unready) = (0, Vec::new());
     for node in &nodes {
         let name = text_at(node, "/metadata/name");

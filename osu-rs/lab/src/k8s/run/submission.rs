@@ -16,6 +16,7 @@ use crate::k8s::{list, plain};
 const RUN_LABEL: &str = "osu-rs/run";
 
 const MPIJOBS: &str = "mpijobs.kubeflow.org";
+const POD_GROUPS: &str = "podgroups.scheduling.volcano.sh";
 /// For how long the removal is tried again.
 const REMOVAL: Duration = Duration::from_secs(60);
 
@@ -92,13 +93,22 @@ impl<'a> Submission<'a> {
             return Ok(Standing::default());
         }
         let found = self.kubectl.list(MPIJOBS, &self.selector())?;
-        Ok(found.first().map_or_else(
-            || Standing {
+        Ok(match found.first() {
+            Some(mpijob) => Standing::of(mpijob, self.pod_group(mpijob).as_ref()),
+            None => Standing {
                 failure: Some("someone has deleted the MPIJob".to_owned()),
                 ..Standing::default()
             },
-            Standing::of,
-        ))
+        })
+    }
+
+    /// What the operator has made of the job for Volcano. One that cannot be read leaves the job
+    /// to `--wait`, as does one that the operator never makes.
+    fn pod_group(&self, mpijob: &Value) -> Option<Value> {
+        let worker = &mpijob["spec"]["mpiReplicaSpecs"]["Worker"]["template"]["spec"];
+        let named = format!("--field-selector=metadata.name={}", self.name);
+        (worker["schedulerName"] == "volcano")
+            .then(|| self.kubectl.list(POD_GROUPS, &named).ok()?.pop())?
     }
 
     /// Copies what strace-profile wrote in a worker to a folder here.

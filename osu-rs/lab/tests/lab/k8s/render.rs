@@ -71,6 +71,11 @@ fn the_images_tag_follows_the_job_unless_it_is_given() {
         (&["--mpi=mpich"][..], "localhost/osu-rs:mpich"),
         (&["--gpus=1"], "localhost/osu-rs:openmpi-cuda"),
         (
+            &["--limit=nvidia.com/gpu=1"],
+            "localhost/osu-rs:openmpi-cuda",
+        ),
+        (&["--limit=nvidia.com/gpu=0"], "localhost/osu-rs:openmpi"),
+        (
             &["--image=example.org:5000/osu"],
             "example.org:5000/osu:openmpi",
         ),
