@@ -19,6 +19,9 @@ pub const NO_RESULTS: &str = "no OSU, nccl-tests or IMB results";
 /// The setting in which an unnamed table of nccl-tests has what its columns show of the collective.
 pub const COLUMNS: &str = "columns";
 
+/// The setting in which a text table of `osu tune` has what a record has as its pass.
+pub const COLLECTIVE: &str = "collective";
+
 /// The names in [`Table::observed`] of what the logs of nccl-tests, rccl-tests and IMB tell.
 pub mod observed {
     /// Such as `NCCL 2.29.2`.
@@ -171,6 +174,25 @@ impl Table {
         }
     }
 
+    /// Moves into its shape what its rows or its comments say of that: the ranks of a rank sweep,
+    /// and the collective of `osu tune`.
+    pub fn settle_shape(&mut self) {
+        let shape = &mut self.shape;
+        let stated = shape.settings.remove(catalog::RANKS_SETTING);
+        let of_rows = self
+            .rows
+            .first()
+            .and_then(|row| row.value(metric::SWEEP_RANKS));
+        let ranks =
+            (stated.and_then(|ranks| ranks.parse().ok())).or(of_rows.map(|ranks| ranks as u32));
+        shape.ranks = ranks.or(shape.ranks);
+        let collective = shape
+            .settings
+            .remove(COLLECTIVE)
+            .filter(|_| shape.is_tuning());
+        shape.pass = collective.or(shape.pass.take());
+    }
+
     /// An empty table that follows this one under the same title.
     pub fn sequel(&self) -> Self {
         Self {
@@ -223,7 +245,7 @@ impl Shape {
             self.ranks.map(|ranks| words::count(ranks, "rank")),
             self.options.clone(),
             self.pass.as_ref().map(|pass| {
-                if self.is_link_map() {
+                if self.is_link_map() || self.is_tuning() {
                     pass.clone()
                 } else {
                     format!("pass {pass}")
@@ -252,6 +274,10 @@ impl Shape {
             .filter_map(|metric| Some((metric.main?, metric.name)));
         let present = mains.filter(|(_, name)| has(name));
         present.min().map(|(_, name)| name)
+    }
+
+    pub fn is_tuning(&self) -> bool {
+        self.benchmark == catalog::TUNE.name
     }
 
     pub fn is_link_map(&self) -> bool {

@@ -50,6 +50,8 @@ enum Command {
     Report(report::Args),
     /// Run a study file's launches in random order, and report on them
     Study(study::Args),
+    /// Test the rules that `osu tune` wrote against the default, in fresh launches
+    Confirm(study::confirm::Args),
     /// Write or run benchmark jobs for Kubernetes
     K8s(Box<k8s::Args>),
     #[command(flatten)]
@@ -65,6 +67,7 @@ impl Command {
             Self::Check(args) => check::run(&args),
             Self::Report(args) => report::run(args),
             Self::Study(args) => study::run(&args),
+            Self::Confirm(args) => study::confirm::run(&args),
             Self::K8s(args) => k8s::run(*args),
             Self::Manual(manual) => {
                 manual.produce(Cli::command())?;

@@ -179,15 +179,22 @@ pub static CLUSTER_CHECKS: &[Entry] = &[
     Entry { maps_links: true, ..entry("link_map", Cluster, "MPI Link Map Test") },
     entry("train_step", Cluster, "MPI Training Step Test"),
     entry("congestion", Cluster, "MPI Congestion Test"),
+    entry("tune", Cluster, "MPI Collective Tuning Test"),
 ];
 
 pub static SUITE: &Entry = &CLUSTER_CHECKS[0];
 pub static LINK_MAP: &Entry = &CLUSTER_CHECKS[1];
 pub static TRAIN_STEP: &Entry = &CLUSTER_CHECKS[2];
 pub static CONGESTION: &Entry = &CLUSTER_CHECKS[3];
+pub static TUNE: &Entry = &CLUSTER_CHECKS[4];
+
+/// The setting of a rank sweep's table that says how many of the job's ranks took part.
+pub const RANKS_SETTING: &str = "ranks";
 
 /// The comment under the title of a table whose gaps are intended, and so are no lost rows.
 pub const THINNED_TABLE: &str = "--budget may leave out sizes.";
+/// The same for a table whose sizes follow no progression.
+pub const LISTED_TABLE: &str = "The sizes were given as a list.";
 
 /// The short name in any spelling: `osu-mbw-mr`, `osu_mbw_mr` and `mbw-mr` all give `mbw_mr`.
 pub fn short_name(spelling: &str) -> String {

@@ -44,6 +44,7 @@ causes! {
         CROWDED_THREADS = "crowded_threads", "The benchmark's threads outnumber the CPUs that they may use.";
         FOREIGN_TRAFFIC = "foreign_traffic", "A device that carried the job also carried much traffic that was not the job's.";
         IDLE_RAIL = "idle_rail", "One RDMA port of several stayed unused while another was under full load.";
+        LATE_STARTS = "late_starts", "With `--start clock`, ranks kept missing the agreed start, and their delay is part of the times.";
         LIBRARY_FAULT = "library_fault", "The benchmark ran although the MPI library is known to get it wrong.";
         LINK_ERRORS = "link_errors", "A port's error counters rose during the run.";
         LINK_SPEED = "link_speed", "A host's negotiated rate or PCIe link is slower than its peers'.";
@@ -68,11 +69,13 @@ causes! {
         UNCONFIRMED_LINKS = "unconfirmed_links", "A link map ran out of time before it had measured every suspect link again.";
         UNKNOWN = "unknown", "The run stalled, and no counter explains why.";
         WINDOW_BYPASS = "window_bypass", "One-sided operations do not use the transport that was chosen for messages.";
+        WRONG_ALGORITHM = "wrong_algorithm", "`osu tune` found an algorithm of the library that delivers wrong data.";
     }
     Request as REQUEST_NAMES {
         EMPTY_CALL = "empty_call", "Some sizes are so small that the timed call moves no data.";
         HOST_MEMORY = "host_memory", "`D` was asked for without `-d`, and the buffers are in host memory.";
         MEM_LIMIT = "mem_limit", "The limit of `-M` left sizes out, or was itself too low.";
+        NOT_TUNED = "not_tuned", "`osu tune` left a collective or some of its sizes out, or found a setting that its rules must replace.";
         NO_EFFECT = "no_effect", "A flag has no effect on this benchmark.";
         ROUNDED_SIZE = "rounded_size", "A size is no whole number of elements, so fewer bytes were sent.";
         UNTOUCHED_SEND = "untouched_send", "An untouched send buffer can inflate bandwidth.";

@@ -14,6 +14,7 @@ pub mod metric;
 pub mod peer;
 pub mod phase;
 pub mod record;
+pub mod rules;
 pub mod stats;
 pub mod tidy;
 pub mod tuning;

@@ -108,6 +108,37 @@ metrics! {
         titled(&["Max Latency(us)", "Max Comm.(us)"]);
     SLOWEST_RANK = "slowest_rank", Count, Neither,
         "The rank with the highest mean time.";
+    SLOWEST_MEAN = "slowest_mean_us", Microseconds, Lower,
+        "Mean time of each iteration's slowest rank, which is what a collective costs a program.",
+        gauge("slowest_mean_seconds", Median), titled(&["Slowest(us)"]);
+    SLOWEST_P50 = "slowest_p50_us", Microseconds, Lower,
+        "Median time of each iteration's slowest rank.";
+    SLOWEST_P99 = "slowest_p99_us", Microseconds, Lower,
+        "99th percentile of the time of each iteration's slowest rank.";
+    LAST_RANK = "last_rank", Count, Neither,
+        "The rank that was the slowest in most iterations of a collective.";
+    LAST_RANK_SHARE = "last_rank_share_pct", Percent, Neither,
+        "Share of the iterations in which `last_rank` was the slowest.";
+    CLOCK_ERROR = "clock_error_us", Microseconds, Lower,
+        "With `--start clock`, the most by which any rank's idea of a start can have differed from rank 0's.",
+        titled(&["Clock Error(us)"]);
+    MISSED_STARTS = "missed_starts", Count, Lower,
+        "With `--start clock`, the starts for which some rank was late. Such an iteration is run again.",
+        titled(&["Missed Starts"]);
+    LATE_ITERATIONS = "late_iterations", Count, Lower,
+        "The iterations that count although their start was missed, because that happened five times in a row.";
+    SWEEP_RANKS = "sweep_ranks", Count, Neither,
+        "With `--min-ranks`, the ranks that took part in the row.",
+        titled(&["Ranks"]);
+    GAIN = "gain", Count, Higher,
+        "In `osu tune`, the default algorithm's time over the chosen one's, in the samples that confirmed it. It is 1 where the default stays.",
+        main(7), in_summary();
+    DEFAULT_TIME = "default_us", Microseconds, Lower,
+        "In `osu tune`, the slowest rank's median time with the library's own choice.",
+        in_summary(), titled(&["Default(us)"]);
+    TUNED_TIME = "tuned_us", Microseconds, Lower,
+        "The same with the chosen algorithm.",
+        in_summary(), titled(&["Tuned(us)"]);
     ITERATIONS = "iterations", Count, Neither,
         "Timed iterations that were run.",
         titled(&["Iterations"]);

@@ -14,7 +14,7 @@ const LAYERS: &[(&str, &str)] = &[
     (
         "osu-rs/model/src/lib.rs",
         "files manuals host_list stats units words metric cause catalog peer library known_fault launcher phase \
-         tidy record completeness links tuning",
+         tidy record completeness links tuning rules",
     ),
     (
         "osu-rs/host/src/lib.rs",

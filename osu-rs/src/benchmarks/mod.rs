@@ -18,7 +18,7 @@ use osu_model::catalog::{self, Entry, Family};
 pub use site::Site;
 pub use spec::{Help, Ranks, Sizes, Spec};
 pub use train_step::TrainStep;
-pub use workload::{Setup, Workload};
+pub use workload::{Calls, Fault, Setup, Workload};
 
 use crate::failure::Failure;
 use crate::options::Options;

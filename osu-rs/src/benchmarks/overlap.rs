@@ -90,6 +90,11 @@ pub fn measure(
             metric::RANK_MIN,
             metric::RANK_MAX,
             metric::SLOWEST_RANK,
+            metric::SLOWEST_MEAN,
+            metric::SLOWEST_P50,
+            metric::SLOWEST_P99,
+            metric::LAST_RANK,
+            metric::LAST_RANK_SHARE,
             metric::BUS_BANDWIDTH,
         ];
         let kept = kept

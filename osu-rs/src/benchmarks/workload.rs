@@ -5,8 +5,10 @@ use std::fmt::Display;
 
 use osu_model::known_fault::Circumstance;
 use osu_model::record::Warning;
+use serde::{Deserialize, Serialize};
 
 use super::Case;
+use crate::data::Mismatch;
 use crate::engine::{Buffers, Figure, Layout, Loops, Meter, Outcome};
 use crate::sheet::Design;
 use crate::sys::MAX_COUNT;
@@ -19,6 +21,11 @@ pub trait Workload {
 
     /// Prepares the operation on these buffers. All ranks call this together.
     fn kernel(&self, case: &Case, buffers: &Buffers) -> Box<dyn Loops>;
+
+    /// The same for a blocking collective, one call at a time.
+    fn single_calls(&self, _case: &Case, _buffers: &Buffers) -> Option<Box<dyn Calls>> {
+        None
+    }
 
     /// How times become the table's figure.
     fn figure(&self, _case: &Case) -> Figure {
@@ -64,6 +71,21 @@ pub trait Workload {
     fn circumstance(&self, _case: &Case) -> Option<Circumstance> {
         None
     }
+}
+
+/// A collective that its caller surrounds and times, on a communicator that may return errors.
+pub trait Calls {
+    /// Gives the seconds of one call.
+    fn time(&mut self) -> f64;
+    /// One call with the data of a `round` of `-c`.
+    fn check(&mut self, round: u64) -> Result<(), Fault>;
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub enum Fault {
+    /// The library returned an error.
+    Refused,
+    WrongData(Mismatch),
 }
 
 pub struct Setup {

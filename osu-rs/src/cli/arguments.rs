@@ -10,7 +10,8 @@ use crate::data::Init;
 use crate::options::shapes::{self, Counts, DerivedChoice, Neighborhood, Root};
 use crate::options::values::{self, Datatypes};
 use crate::options::{
-    EventChoice, Flags, Format, Fresh, Pattern, Percent, PlotFormat, RankDetail, Synchronization,
+    EventChoice, Flags, Format, Fresh, Pattern, Percent, PlotFormat, RankDetail, SizeChoice, Start,
+    Synchronization,
 };
 use crate::sys::WindowKind;
 
@@ -64,7 +65,10 @@ arguments! {
     link_map: bool => SUITE,
     /// Fit the whole job into this time, such as 90s or 5m, and say what was left out
     #[arg(long, value_name = "TIME", value_parser = units::duration, allow_hyphen_values = true, conflicts_with = "duration")]
-    budget: Option<Duration> => SUITE,
+    budget: Option<Duration> => BUDGET,
+    /// The rules file to write; without it, the gains are only shown
+    #[arg(long, value_name = "FILE")]
+    rules: Option<PathBuf> => TUNING,
     /// Measure pairs of nodes, through the lowest rank of each
     #[arg(long)]
     nodes: bool => LINKS,
@@ -117,9 +121,15 @@ arguments! {
     #[arg(long, value_name = "SECS", default_value = "1ms", value_parser = units::duration, allow_hyphen_values = true)]
     cycle_time: Duration => TRAINING,
 
-    /// Message sizes in bytes, doubling from MIN; K, M and G are powers of 1024
-    #[arg(short = 'm', long, value_name = "[MIN:]MAX", value_parser = units::sizes_to_measure, allow_hyphen_values = true)]
-    message_size: Option<[Option<usize>; 2]> => SIZES,
+    /// Message sizes in bytes, doubling from MIN, or a list such as 8,1K,64K; K, M and G are powers of 1024
+    #[arg(short = 'm', long, value_name = "[MIN:]MAX", value_parser = SizeChoice::parse, allow_hyphen_values = true)]
+    message_size: Option<SizeChoice> => SIZES,
+    /// Measure on the first N ranks, then on twice as many, and so on up to all
+    #[arg(long, value_name = "N", value_parser = values::count(2..=i32::MAX as u32), allow_negative_numbers = true, conflicts_with = "duration")]
+    min_ranks: Option<u32> => RANK_SWEEP,
+    /// What begins an iteration: a barrier, as in OMB, or an agreed time of a synchronised clock
+    #[arg(long, value_name = "WHEN", default_value = "barrier", ignore_case = true)]
+    start: Start => START,
     /// Timed iterations for each size
     #[arg(short = 'i', long, value_name = "N", value_parser = values::count(1..=u32::MAX), allow_negative_numbers = true)]
     iterations: Option<u32> => COUNTS,

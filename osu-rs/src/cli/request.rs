@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 
+use clap::builder::Resettable;
 use clap::error::ErrorKind;
 use clap::parser::ValueSource;
 use clap::{Arg, ArgMatches, Command, CommandFactory, FromArgMatches};
@@ -60,6 +61,9 @@ fn command(subject: Subject) -> Command {
             None if spec.takes(Flags::SUITE) => argument.value_name("NAME").help(
                 "Benchmarks, or the families pt2pt, blocking, non-blocking, persistent, neighborhood and one-sided [default: all]",
             ),
+            None if spec.takes(Flags::TUNING) => argument.value_name("COLLECTIVE").help(
+                "Any of allreduce, bcast, reduce, allgather, alltoall, reduce_scatter and barrier [default: all]",
+            ),
             None => argument.hide(!spec.takes(Flags::DEVICE)),
         }
     })
@@ -73,7 +77,9 @@ pub(super) fn accepted(subject: Subject) -> Command {
         .after_help(full.get_after_help().cloned().unwrap_or_default())
         .args(
             full.get_arguments()
-                .filter(|argument| !argument.is_hide_set()),
+                .filter(|argument| !argument.is_hide_set())
+                // The other flag may be a hidden one.
+                .map(|argument| argument.clone().conflicts_with(Resettable::Reset)),
         )
 }
 
@@ -97,7 +103,9 @@ fn flags_given(
         let flag = match (argument.get_short(), argument.get_long()) {
             (Some(short), Some(long)) => format!("-{short}/--{long}"),
             (None, Some(long)) => format!("--{long}"),
-            _ if spec.takes(Flags::SUITE) => "the choice of benchmarks".into(),
+            _ if spec.flags.intersects(Flags::SUITE | Flags::TUNING) => {
+                "the choice of benchmarks".into()
+            }
             _ => "the buffer placement".into(),
         };
         let values = matches

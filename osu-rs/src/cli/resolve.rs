@@ -14,10 +14,12 @@ use crate::sys::Memory;
 pub fn options(given: Arguments, spec: &Spec, idle: Vec<String>) -> Result<Options, String> {
     // The suite's benchmarks and families share their place with the buffers' words.
     let (words, chosen) = match spec.takes(Flags::SUITE) {
-        true => (given.placement.iter().flat_map(|words| words.split(',')))
-            .map(str::to_owned)
-            .partition(|word| Memory::named(word).is_some()),
+        true => names(&given.placement).partition(|word| Memory::named(word).is_some()),
         false => (given.placement, Vec::new()),
+    };
+    let (words, collectives) = match spec.takes(Flags::TUNING) {
+        true => (Vec::new(), names(&words).collect()),
+        false => (words, Vec::new()),
     };
     let accelerator = given.accelerator.map(|kind| match kind {
         Accelerator::Cuda => Memory::Device,
@@ -41,11 +43,13 @@ pub fn options(given: Arguments, spec: &Spec, idle: Vec<String>) -> Result<Optio
         launch: options::Launching {
             session: given.session,
             timeout: given.timeout,
+            budget: given.budget,
             expect_nodes: given.expect_nodes,
             ignores_known_faults: given.ignore_known_faults,
         },
         sweep: options::Sweeping {
             sizes: given.message_size.unwrap_or_default(),
+            min_ranks: given.min_ranks,
             datatypes,
             window: (!given.vary_window).then(|| given.window_size.unwrap_or(64) as usize),
             mem_limit: given.mem_limit.unwrap_or(512 << 20),
@@ -97,6 +101,7 @@ pub fn options(given: Arguments, spec: &Spec, idle: Vec<String>) -> Result<Optio
         collective: options::Collective {
             root: given.root_rank.unwrap_or_default(),
             in_place: given.in_place,
+            start: given.start,
             test_calls: test_calls.map_or(Ok(0), |counts| counts.as_test_calls())?,
             neighborhood: given.nhbr.unwrap_or_default(),
         },
@@ -132,8 +137,15 @@ pub fn options(given: Arguments, spec: &Spec, idle: Vec<String>) -> Result<Optio
             chosen,
             skip: given.skip,
             link_map: given.link_map,
-            budget: given.budget,
+        },
+        tuning: options::Tuning {
+            collectives,
+            rules: given.rules,
         },
         idle,
     })
+}
+
+fn names(words: &[String]) -> impl Iterator<Item = String> {
+    (words.iter().flat_map(|word| word.split(','))).map(str::to_owned)
 }

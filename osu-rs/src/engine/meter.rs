@@ -9,6 +9,7 @@ use osu_model::record::{RankRow, Row};
 
 use super::distribution::Distribution;
 use super::runner::{Prepare, Runner};
+use super::slowest::Slowest;
 use super::{Counts, Figure, Layout, Schedule, Stock, Trace};
 use crate::options::Sampling;
 use crate::ranks::{Control, Rounds};
@@ -47,8 +48,6 @@ pub struct Outcome {
     pub elapsed: Duration,
     /// 0 if this rank takes no times.
     pub own_mean_us: f64,
-    /// With [`Method::SamplesAndSlowest`], on rank 0: the mean of those ranks' times.
-    pub slowest_mean_us: Option<f64>,
     /// On rank 0 only.
     pub row: Option<Row>,
     /// On rank 0, with `-G`.
@@ -62,7 +61,7 @@ impl Meter<'_> {
         // Iterations that run one by one leave no span to time.
         let takes_span = self.method == Method::Span && !self.stock.policy.is_stepwise();
         let mut span = takes_span.then_some(0.0);
-        let mut slowest = (self.method == Method::SamplesAndSlowest).then_some(0.0);
+        let mut slowest = (self.method == Method::SamplesAndSlowest).then(Slowest::default);
         let mut trace = (control.is_root() && self.sampling.keeps_trace).then(Trace::default);
         let mut runner = Runner::new(self.comm, self.size, self.layout, self.stock, prepare);
         if let Some(lap) = runner.lap() {
@@ -110,10 +109,10 @@ impl Meter<'_> {
                 samples.iter_mut().for_each(|sample| *sample *= scale);
                 own.add(samples);
             }
-            if let Some(total) = &mut slowest {
-                *total += control.total_of_slowest(samples);
+            match &mut slowest {
+                Some(slowest) => slowest.add(control, samples),
+                None => control.average_on_root(batch as usize, samples, takes_times),
             }
-            control.average_on_root(batch as usize, samples, takes_times);
             if let Some(trace) = &mut trace {
                 trace.extend(samples);
             }
@@ -156,6 +155,7 @@ impl Meter<'_> {
             );
             row.metrics
                 .insert(metric::WARMUP_ITERATIONS.to_owned(), schedule.warmup as f64);
+            slowest.inspect(|slowest| slowest.describe(&mut row));
             Row {
                 size: self.size,
                 ..row
@@ -165,7 +165,6 @@ impl Meter<'_> {
             iterations: done,
             elapsed,
             own_mean_us,
-            slowest_mean_us: slowest.map(|total| total / done as f64),
             row,
             trace,
         }

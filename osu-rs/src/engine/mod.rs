@@ -13,6 +13,7 @@ mod meter;
 mod rotation;
 mod runner;
 mod schedule;
+mod slowest;
 mod stock;
 mod trace;
 mod validation;

@@ -80,13 +80,13 @@ impl Budget {
     }
 
     /// Once the record is closed.
-    pub fn account(&self) {
+    pub fn account(&self, job: &str) {
         let [used, whole] = [self.used(), self.whole].map(wording::time);
         tell(&match self.used() > self.whole {
             true => {
                 format!("# warning: the job took {used}, and so overran its --budget of {whole}")
             }
-            false => format!("# suite: the job took {used} of its budget of {whole}"),
+            false => format!("# {job}: the job took {used} of its budget of {whole}"),
         });
     }
 }

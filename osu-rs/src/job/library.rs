@@ -35,10 +35,13 @@ pub fn settings(signal: Option<&str>) -> LibrarySettings {
     } else if std::env::var_os(SWITCH).is_some_and(|value| !value.is_empty()) {
         line.gap = Some(format!("{SWITCH} is set"));
     } else {
-        let variables = sys::control_variables(osu_host::is_library_setting);
-        for (name, value) in variables.into_iter().flatten() {
-            let value = osu_host::recordable_setting(&name, &value);
-            line.settings.extend(value.map(|value| (name, value)));
+        if let Some(variables) = sys::Variables::open() {
+            let setting = |name: &str| {
+                let value = osu_host::recordable_setting(name, &variables.value(name)?)?;
+                Some((name.to_owned(), value))
+            };
+            let names = (variables.names()).filter(|name| osu_host::is_library_setting(name));
+            line.settings.extend(names.filter_map(setting));
         }
         let gap = || format!("{} shows no such settings through MPI_T", loaded());
         line.gap = line.settings.is_empty().then(gap);

@@ -8,7 +8,7 @@ use osu_model::words;
 
 use super::distance::Distance;
 use super::wires::Wires;
-use super::{Recorder, sweep};
+use super::{Recorder, rank_sweep, sweep};
 use crate::benchmarks::{Benchmark, Site};
 use crate::engine::{Counts, Events};
 use crate::failure::Failure;
@@ -17,7 +17,7 @@ use crate::plan::Plan;
 use crate::ranks::{Control, Rounds, abort, endings, progress};
 
 /// Rank 0 is silent while it asks the library for its settings, which loads all its components.
-const READING_SETTINGS: Duration = Duration::from_secs(20);
+pub const READING_SETTINGS: Duration = Duration::from_secs(20);
 
 pub fn benchmark(
     benchmark: &'static dyn Benchmark,
@@ -26,8 +26,19 @@ pub fn benchmark(
     control: &Control,
 ) -> Result<(), Failure> {
     let plan = Plan::new(benchmark, options, site, control)?;
+    let smaller = rank_sweep::smaller_counts(&plan.options, site.comm.size())?;
     let mut counts = Counts::new(control.all_succeed(Events::open(&plan.options.sampling.events))?);
     in_rounds(&plan.options, site, control, |recorder, rounds| {
+        for &ranks in &smaller {
+            rank_sweep::run(
+                (benchmark, &plan),
+                ranks,
+                &mut counts,
+                control,
+                rounds,
+                recorder,
+            )?;
+        }
         sweep::run(
             &plan,
             &mut counts,

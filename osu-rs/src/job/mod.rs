@@ -1,5 +1,6 @@
 //! A launch from start to end. Whatever fails, no rank is left waiting for another.
 
+mod budget;
 mod congestion;
 mod distance;
 mod fabric;
@@ -7,13 +8,16 @@ mod gpu;
 pub mod library;
 mod link_map;
 mod measuring;
+mod rank_sweep;
 mod recorder;
 mod request;
 mod subject;
 mod suite;
 mod survey;
 mod sweep;
+mod tune;
 mod wires;
+mod wording;
 
 use std::time::{Duration, Instant, SystemTime};
 
@@ -27,6 +31,7 @@ pub use subject::Subject;
 use crate::benchmarks::Site;
 use crate::engine::marks;
 use crate::failure::{Failure, tell, tell_error};
+use crate::options::Flags;
 use crate::output;
 use crate::ranks::{Control, Hosts, endings, watchdog};
 use crate::sys::{self, Comm, Runtime};
@@ -48,6 +53,9 @@ pub fn run(request: Result<Request, String>) -> u8 {
         (Ok(Action::Print(text)), None) => return conclude(output::print(text), true),
         _ if refusal.is_some() => return refuse_without_mpi(refusal.unwrap_or_default(), launch),
         (Ok(Action::Run(subject, options)), _) => {
+            if subject.spec().takes(Flags::TUNING) {
+                tune::before_start_up();
+            }
             osu_host::load_topology();
             (wants_session, thread_level) = (options.launch.session, subject.spec().thread_level);
             let rank = launch.as_ref().map_or(0, |launch| launch.rank);

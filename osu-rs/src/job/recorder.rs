@@ -84,7 +84,11 @@ impl Recorder {
         Ok(())
     }
 
-    fn observe(&self, table: Option<u32>, facts: BTreeMap<String, String>) -> Result<(), Failure> {
+    pub fn observe(
+        &self,
+        table: Option<u32>,
+        facts: BTreeMap<String, String>,
+    ) -> Result<(), Failure> {
         match facts.is_empty() {
             true => Ok(()),
             false => self
@@ -116,6 +120,13 @@ impl Recorder {
     pub fn row(&mut self, row: Row, details: Details) -> Result<(), Failure> {
         let row = self.complete(row)?;
         let size = row.size;
+        if row.metric(metric::LATE_ITERATIONS) > Some(0.0) {
+            let message = format!(
+                "in some iterations of {}, ranks missed the agreed start again and again, and their delay is part of the times (the record counts them as late_iterations); give each rank a core of its own",
+                self.table.benchmark
+            );
+            self.warn(&[Warning::of(cause::LATE_STARTS, message)])?;
+        }
         self.output().row(row)?;
         self.extras.add(&self.table, size, details)
     }
@@ -146,6 +157,26 @@ impl Recorder {
         let row = self.complete(row)?;
         self.output().impact(&self.table, row, verdicts)?;
         self.observe(Some(self.table.table), observed)
+    }
+
+    /// One collective's table of `osu tune`, with the algorithm of each row.
+    pub fn gains(
+        &mut self,
+        table: Table,
+        comments: &[&str],
+        rows: Vec<(Row, &str)>,
+        mut facts: BTreeMap<String, String>,
+    ) -> Result<(), Failure> {
+        self.begin(table);
+        self.output()
+            .gains(&self.table, comments, rows[0].0.size.is_some())?;
+        for (row, algorithm) in rows {
+            let size = row.size.map(|size| format!("_{size}")).unwrap_or_default();
+            facts.insert(format!("algorithm{size}"), algorithm.to_owned());
+            let row = self.complete(row)?;
+            self.output().gain(row, algorithm)?;
+        }
+        self.observe(Some(self.table.table), facts)
     }
 
     /// Adds the row's place and time and the whole job's counters, and looks for causes in it.

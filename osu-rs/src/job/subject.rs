@@ -2,7 +2,7 @@
 
 use osu_model::catalog;
 
-use super::{congestion, link_map, measuring, suite};
+use super::{congestion, link_map, measuring, suite, tune};
 use crate::benchmarks::{self, Benchmark, Site, Spec, TrainStep};
 use crate::failure::Failure;
 use crate::options::Options;
@@ -30,6 +30,7 @@ impl Subject {
         Self::Measurement(&link_map::MEASUREMENT),
         Self::Benchmark(&TrainStep),
         Self::Measurement(&congestion::MEASUREMENT),
+        Self::Measurement(&tune::MEASUREMENT),
     ];
 
     pub fn find(spelling: &str) -> Option<Self> {

@@ -209,6 +209,10 @@ impl Sweeper<'_> {
                     case.derived.map(|_| case.transmitted() as f64),
                 ),
                 (metric::CORE_DISTANCE, distance),
+                (
+                    metric::SWEEP_RANKS,
+                    (plan.options.sweep.min_ranks).map(|_| case.comm.size().into()),
+                ),
                 (metric::EMPTY_CALL, plan.is_empty_call(&case).then_some(1.0)),
             ];
             for (name, value) in added {

@@ -66,7 +66,8 @@ impl Wires {
     /// Reads the counters after a row, in which this rank streamed to these `receivers`.
     pub fn read(&mut self, control: &Control, receivers: Vec<u32>) -> Carriage {
         self.has_rows = true;
-        if !self.watch.spans_hosts() {
+        // A host's counters are judged only together with those of all others.
+        if !self.watch.spans_hosts() || control.is_part() {
             return Carriage::default();
         }
         control.meet();

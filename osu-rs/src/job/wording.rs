@@ -1,4 +1,4 @@
-//! Times in the suite's messages.
+//! Times in messages.
 
 /// `0.35 s`, `4.2 s`, `75 s`, `12 min`, `2.5 h`.
 pub fn time(seconds: f64) -> String {

@@ -24,6 +24,13 @@ pub enum RankDetail {
     Outliers,
 }
 
+/// What lets the ranks begin an iteration of a collective.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Start {
+    Barrier,
+    Clock,
+}
+
 /// What congestors send.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
 pub enum Pattern {

@@ -3,7 +3,7 @@
 bitflags::bitflags! {
     /// Groups of flags. Each flag names its own where it is declared.
     #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-    pub struct Flags: u32 {
+    pub struct Flags: u64 {
         /// Those that every benchmark takes.
         const EVERYWHERE = 0;
         const SIZES = 1;
@@ -38,6 +38,10 @@ bitflags::bitflags! {
         const TRAINING = 1 << 27;
         const COMPUTE_TARGET = 1 << 28;
         const CONGESTION = 1 << 29;
+        const START = 1 << 30;
+        const RANK_SWEEP = 1 << 31;
+        const BUDGET = 1 << 32;
+        const TUNING = 1 << 33;
 
         /// Those of any timed loop.
         const LOOP = Self::COUNTS.bits() | Self::SAMPLING.bits() | Self::TAILS.bits()

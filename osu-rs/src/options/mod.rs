@@ -7,12 +7,13 @@ pub mod pair_file;
 mod percent;
 mod placement;
 pub mod shapes;
+mod sizes;
 pub mod values;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-pub use choices::{Format, Fresh, Pattern, PlotFormat, RankDetail, Synchronization};
+pub use choices::{Format, Fresh, Pattern, PlotFormat, RankDetail, Start, Synchronization};
 pub use events::{Event, EventChoice};
 pub use flags::Flags;
 use osu_model::cause;
@@ -20,6 +21,7 @@ use osu_model::record::Warning;
 pub use percent::Percent;
 pub use placement::{MemoryWish, Placement};
 use shapes::{Counts, DerivedChoice, ModelChoice, Neighborhood, Root};
+pub use sizes::SizeChoice;
 
 use crate::data::{Datatype, Init};
 use crate::sys::WindowKind;
@@ -45,6 +47,7 @@ pub struct Options {
     pub links: Links,
     pub congestion: Congestion,
     pub suite: Suite,
+    pub tuning: Tuning,
     /// The flags given that have no effect on this benchmark.
     pub idle: Vec<String>,
 }
@@ -53,14 +56,16 @@ pub struct Options {
 pub struct Launching {
     pub session: bool,
     pub timeout: Option<Duration>,
+    pub budget: Option<Duration>,
     pub expect_nodes: Option<u32>,
     pub ignores_known_faults: bool,
 }
 
 #[derive(Debug, Clone)]
 pub struct Sweeping {
-    /// The least and the greatest size.
-    pub sizes: [Option<usize>; 2],
+    pub sizes: SizeChoice,
+    /// The first number of ranks of a rank sweep.
+    pub min_ranks: Option<u32>,
     /// Each once. Empty without `-T`.
     pub datatypes: Vec<Datatype>,
     /// Messages in flight at once; `None` for each of the [`VARIED_WINDOWS`].
@@ -128,6 +133,7 @@ pub struct PointToPoint {
 pub struct Collective {
     pub root: Root,
     pub in_place: bool,
+    pub start: Start,
     pub test_calls: u32,
     pub neighborhood: Neighborhood,
 }
@@ -177,7 +183,12 @@ pub struct Suite {
     pub chosen: Vec<String>,
     pub skip: Vec<String>,
     pub link_map: bool,
-    pub budget: Option<Duration>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Tuning {
+    pub collectives: Vec<String>,
+    pub rules: Option<PathBuf>,
 }
 
 impl Options {
@@ -187,7 +198,7 @@ impl Options {
         self.idle.iter().map(warning).collect()
     }
 
-    /// Each flag that names a file to read, and that file.
+    /// Each flag that names a file which no other output may replace, and that file.
     pub fn inputs(&self) -> Vec<(&'static str, &Path)> {
         let mut inputs = Vec::new();
         if let Some(DerivedChoice::File(path)) = &self.sweep.derived {
@@ -205,6 +216,7 @@ impl Options {
                 .as_deref()
                 .map(|path| ("--groups", path)),
         );
+        inputs.extend((self.tuning.rules.as_deref()).map(|path| ("--rules", path)));
         inputs
     }
 

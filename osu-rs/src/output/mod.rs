@@ -2,6 +2,7 @@
 
 mod congestion;
 mod extras;
+mod gains;
 mod links;
 mod plot;
 mod sink;

@@ -40,20 +40,27 @@ impl Grid {
     }
 }
 
-pub fn row(sheet: &Sheet, row: &Row, grid: &mut Grid) -> String {
+/// A row under these columns, without its line end.
+pub fn cells(all: &[Column], row: &Row) -> String {
     let text = |column: &Column| (column.format)(row.metrics[&column.metric]);
     let cells = |columns: &[Column]| {
         let cells = columns.iter().map(|column| column.cell(&text(column)));
         cells.collect::<String>()
     };
-    let line = match (&sheet.body, row.size) {
-        (Body::Columns(all), Some(size)) => format!("{size:<SIZE_WIDTH$}{}\n", cells(all)),
-        (Body::Columns(all), None) => {
+    match row.size {
+        Some(size) => format!("{size:<SIZE_WIDTH$}{}", cells(all)),
+        None => {
             let width = all[0].header.len() + 2;
-            format!("{:>width$}{}\n", text(&all[0]), cells(&all[1..]))
+            format!("{:>width$}{}", text(&all[0]), cells(&all[1..]))
         }
-        (&Body::Grid { has_rates }, _) => grid.add(sheet, row, has_rates),
-        (Body::Sentence(sentence), _) => sentence(row),
+    }
+}
+
+pub fn row(sheet: &Sheet, row: &Row, grid: &mut Grid) -> String {
+    let line = match &sheet.body {
+        Body::Columns(all) => cells(all, row) + "\n",
+        &Body::Grid { has_rates } => grid.add(sheet, row, has_rates),
+        Body::Sentence(sentence) => sentence(row),
     };
     if row.metric(metric::VALIDATION_PASSED) == Some(0.0) {
         line + &validation_error(row.size.unwrap_or(0))

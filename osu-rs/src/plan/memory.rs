@@ -119,7 +119,8 @@ fn other_bytes(plan: &Plan, sweep: &Sweep) -> u64 {
     let checked =
         (plan.options.validation).map(|_| workload.layout(&workload.validation(&case).0).sides());
     let samples = plan.schedule(sweep.sizes[0], sweep.window).iterations;
-    let samples = samples.min(EXACT_SAMPLES as u64) * size_of::<f64>() as u64;
+    // Rank 0 keeps a collective's slowest times too.
+    let samples = samples.min(EXACT_SAMPLES as u64) * 2 * size_of::<f64>() as u64;
     let lens = checked
         .into_iter()
         .flatten()

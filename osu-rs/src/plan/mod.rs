@@ -10,6 +10,7 @@ mod sweeps;
 
 use std::collections::BTreeMap;
 
+use osu_model::catalog;
 use osu_model::cause::Cause;
 use osu_model::record::Warning;
 pub use pace::{SUITE_MAX_TIME, SUITE_PRECISION, warmup};
@@ -133,6 +134,10 @@ impl<'a> Plan<'a> {
             ),
             ("cold_cache", word(buffers.cold_cache, "true")),
             ("huge_pages", huge_pages.map(str::to_owned)),
+            (
+                catalog::RANKS_SETTING,
+                (self.options.sweep.min_ranks).map(|_| self.site.comm.size().to_string()),
+            ),
             ("session", word(self.options.launch.session, "true")),
             ("accelerator", word(self.placement.is_some(), "CUDA")),
             ("buffers", self.placement.map(Placement::words)),

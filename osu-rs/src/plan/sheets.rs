@@ -1,6 +1,6 @@
 //! How each sweep is printed: the benchmark's design, and the lines and columns that flags add.
 
-use osu_model::catalog::{Family, THINNED_TABLE};
+use osu_model::catalog::{Family, LISTED_TABLE, THINNED_TABLE};
 use osu_model::metric;
 
 use super::{Plan, Sweep};
@@ -22,6 +22,8 @@ impl Plan<'_> {
             columns.extend(options.sampling.percentiles.iter().map(design.tail));
             let transmitted = || Column::whole("Transmit Size", metric::TRANSMIT_SIZE);
             columns.extend(self.derived.is_some().then(transmitted));
+            let ranks = |_| Column::whole("Ranks", metric::SWEEP_RANKS);
+            columns.extend(options.sweep.min_ranks.map(ranks));
             let time = || Column::figure("Unix Time(s)", metric::TIME);
             columns.extend(options.pace.duration.is_some().then(time));
         }
@@ -55,8 +57,10 @@ impl Plan<'_> {
                 title(entry, self.placement.is_some()),
                 design.below_title
             );
-            if self.options.suite.budget.is_some() && self.spec.sizes != Sizes::Absent {
+            if self.options.launch.budget.is_some() && self.spec.sizes != Sizes::Absent {
                 text += &format!("# {THINNED_TABLE}\n");
+            } else if self.options.sweep.sizes.is_list() && self.spec.sizes != Sizes::Absent {
+                text += &format!("# {LISTED_TABLE}\n");
             }
         }
         if self.spec.takes(Flags::TYPE) {

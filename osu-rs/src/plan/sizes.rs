@@ -4,26 +4,33 @@ use osu_model::{cause, words};
 
 use super::{Plan, Sweep};
 use crate::benchmarks::{Sizes, Spec};
-use crate::options::{Flags, Options};
+use crate::options::{Flags, Options, SizeChoice};
 use crate::sys::{MAX_COUNT, has_call};
 
 const LOWEST_MEM_LIMIT: usize = 1 << 20;
 
-/// The ends of `-m`, and the sizes that double from one to the other.
-pub(super) fn asked_sizes(
-    spec: &Spec,
-    options: &Options,
-) -> ([usize; 2], impl Iterator<Item = usize> + use<>) {
-    let [min, max] = options.sweep.sizes;
-    let [min, max] = [min.unwrap_or(1), max.unwrap_or(spec.class.max_size)];
-    let doubling = std::iter::successors(Some(min.max(1)), |size| Some(size * 2));
-    ([min, max], doubling.take_while(move |size| *size <= max))
+/// The ends of `-m`, and the sizes above 0 that it asks for.
+pub(super) fn asked_sizes(spec: &Spec, options: &Options) -> ([usize; 2], Vec<usize>) {
+    match &options.sweep.sizes {
+        SizeChoice::Between([min, max]) => {
+            let [min, max] = [min.unwrap_or(1), max.unwrap_or(spec.class.max_size)];
+            let doubling = std::iter::successors(Some(min.max(1)), |size| Some(size * 2));
+            (
+                [min, max],
+                doubling.take_while(|size| *size <= max).collect(),
+            )
+        }
+        SizeChoice::Listed(sizes) => {
+            let filled = sizes.iter().copied().filter(|size| *size > 0);
+            ([sizes[0], sizes[sizes.len() - 1]], filled.collect())
+        }
+    }
 }
 
 /// A table's sizes, as far as they can be told before the benchmark is set up.
 pub fn likely_sizes(spec: &Spec, options: &Options) -> Vec<usize> {
     match spec.sizes {
-        Sizes::Doubling | Sizes::FromZero => asked_sizes(spec, options).1.collect(),
+        Sizes::Doubling | Sizes::FromZero => asked_sizes(spec, options).1,
         Sizes::Absent | Sizes::OneElement | Sizes::Own => vec![0],
     }
 }
@@ -91,11 +98,11 @@ impl Plan<'_> {
     }
 
     fn doubling(&mut self, sweep: &Sweep) -> Result<Vec<usize>, String> {
-        let ([min, max], doubling) = asked_sizes(&self.spec, &self.options);
+        let ([min, max], mut asked) = asked_sizes(&self.spec, &self.options);
         let starts_at_zero = self.spec.sizes == Sizes::FromZero;
         if min > max {
             return Err(match self.options.sweep.sizes {
-                [_, None] => format!(
+                SizeChoice::Between([_, None]) => format!(
                     "-m starts at {min} bytes, above the default maximum of {max}; give MIN:MAX"
                 ),
                 _ if starts_at_zero => {
@@ -113,7 +120,20 @@ impl Plan<'_> {
                 format!("{parts}-partition message of {type_name}"),
             );
         }
-        let asked: Vec<usize> = doubling.filter(|size| *size >= element).collect();
+        let smallest = if starts_at_zero {
+            asked.first()
+        } else {
+            Some(&min)
+        };
+        if let Some(size) = smallest.filter(|size| **size < element)
+            && self.options.sweep.sizes.is_list()
+        {
+            let (name, bytes) = (self.spec.entry.name, words::count(size, "byte"));
+            let message =
+                format!("{name} has no row of {bytes}, which would not hold one {type_name}");
+            self.warn(cause::ROUNDED_SIZE, message);
+        }
+        asked.retain(|size| *size >= element);
         if let Some(odd) = asked.iter().find(|size| *size % element != 0) {
             let sent = odd - odd % element;
             self.warn(
@@ -124,10 +144,11 @@ impl Plan<'_> {
             );
         }
         let empty = (min == 0 && starts_at_zero).then_some(0);
-        let sizes: Vec<usize> = empty
+        let mut sizes: Vec<usize> = empty
             .into_iter()
             .chain(asked.iter().map(|size| size - size % element))
             .collect();
+        sizes.dedup();
         if sizes.is_empty() {
             return Err(format!(
                 "-m {min}:{max} has no size that holds one {type_name} of {element} bytes"

@@ -45,7 +45,7 @@ impl Plan<'_> {
     fn datatypes(&self) -> Vec<Datatype> {
         let (own, largest) = (
             self.spec.datatype,
-            asked_sizes(&self.spec, &self.options).1.last(),
+            asked_sizes(&self.spec, &self.options).1.pop(),
         );
         match &self.options.sweep.datatypes[..] {
             [] if largest.is_some_and(|size| size < own.bytes()) => vec![Datatype::Char],

@@ -3,13 +3,18 @@
 use std::ffi::c_int;
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
+use std::rc::Rc;
 
 use mpi::ffi::{self, MPI_Comm};
 use mpi::raw::AsRaw;
-use mpi::topology::Communicator;
+use mpi::topology::{Communicator, SimpleCommunicator};
 
 use super::optional::call_counted;
-use super::{Message, OSU_IN_PLACE, Runtime, has_threads, succeed};
+use super::{Message, OSU_IN_PLACE, Runtime, has_threads, runtime, succeed};
+
+unsafe extern "C" {
+    fn osu_return_errors(comm: MPI_Comm) -> c_int;
+}
 
 /// A communicator that lasts as long as the job, with its rank and size looked up once.
 #[derive(Clone, Copy)]
@@ -29,6 +34,20 @@ impl Comm {
             size: world.size() as u32,
             stays_in_thread: PhantomData,
         }
+    }
+
+    /// It keeps the communicator until MPI ends, since copies of the result may live so long.
+    pub fn kept(comm: &Rc<SimpleCommunicator>) -> Self {
+        runtime::keep(comm);
+        Self::of(comm.as_raw())
+    }
+
+    /// Has calls on it return their errors, and not end the job.
+    pub fn return_errors(&self) {
+        // SAFETY: the communicator is valid.
+        succeed("MPI_Comm_set_errhandler", unsafe {
+            osu_return_errors(self.raw)
+        });
     }
 
     /// `raw` must be valid for as long as the result is used.

@@ -40,6 +40,11 @@ __attribute__((constructor)) static void restore_users_preload(void)
     unsetenv("OSU_CHOOSER_PRELOAD");
 }
 
+int osu_return_errors(MPI_Comm comm)
+{
+    return MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+}
+
 /* Whether the ranks can have a window of this kind (create, allocate, dynamic), and the name that
  * the library gives it. Where no transport offers one, the error is fatal unless it is asked for.
  * The trial is no part of a benchmark, so it stays out of a profiler's sight. */

@@ -37,8 +37,10 @@ pub use process::{
     Sleeper, abort_job, abort_launch, exit_now, is_ignored, now, stdout_was_closed, thread_cpu_time,
 };
 pub use requests::{Partitioned, Pending, Request, Window};
-pub use runtime::{Runtime, ThreadLevel, has_sessions, has_threads, thread_level};
-pub use settings::control_variables;
+pub use runtime::{
+    Runtime, ThreadLevel, has_sessions, has_threads, set_start_up_variable, thread_level,
+};
+pub use settings::{Knob, Variables};
 pub use shared_lines::SharedLines;
 pub use streams::Streams;
 pub use team::{Gate, Team};

@@ -1,5 +1,6 @@
 //! Starting and ending MPI, as a whole or as a session.
 
+use std::cell::RefCell;
 use std::ffi::c_int;
 use std::ptr::null_mut;
 use std::rc::Rc;
@@ -55,6 +56,23 @@ pub fn has_sessions() -> bool {
     osu_has_sessions() != 0
 }
 
+thread_local! {
+    static KEPT: RefCell<Vec<Rc<SimpleCommunicator>>> = RefCell::default();
+}
+
+/// Frees the communicator no sooner than when MPI ends.
+pub(super) fn keep(comm: &Rc<SimpleCommunicator>) {
+    KEPT.with_borrow_mut(|kept| kept.push(Rc::clone(comm)));
+}
+
+/// Sets a variable that MPI reads as it starts, unless the process has begun a second thread.
+pub fn set_start_up_variable(name: &str, value: &str) {
+    if std::fs::read_dir("/proc/self/task").is_ok_and(|threads| threads.count() == 1) {
+        // SAFETY: there is no other thread that could read the environment meanwhile.
+        unsafe { std::env::set_var(name, value) };
+    }
+}
+
 /// MPI, until this is dropped.
 pub struct Runtime {
     /// All ranks. It comes first, so that it is freed before MPI ends.
@@ -105,6 +123,7 @@ impl Runtime {
 
 impl Drop for Model {
     fn drop(&mut self) {
+        KEPT.take();
         // SAFETY: MPI was started in this way, and a session's communicator has been freed.
         unsafe {
             match self {

@@ -32,6 +32,32 @@ int osu_setting_name(int index, char *name, int room)
     return describe(index, name, room, &type, &choices);
 }
 
+int osu_setting_help(int index, char *text, int room)
+{
+    int name_room = 0, verbosity, object, scope;
+    MPI_Datatype type;
+    MPI_T_enum choices;
+    return MPI_T_cvar_get_info(index, NULL, &name_room, &verbosity, &type, &choices, text, &room, &object,
+                               &scope) == MPI_SUCCESS;
+}
+
+/* Gives an integer variable a new value, and leaves its old one in that place. */
+int osu_setting_swap(int index, int *value)
+{
+    char name[256];
+    int count, new_value = *value;
+    MPI_Datatype type;
+    MPI_T_enum choices;
+    MPI_T_cvar_handle handle;
+    if (!describe(index, name, sizeof name, &type, &choices) || type != MPI_INT ||
+        MPI_T_cvar_handle_alloc(index, NULL, &handle, &count) != MPI_SUCCESS)
+        return 0;
+    int is_written = count == 1 && MPI_T_cvar_read(handle, value) == MPI_SUCCESS &&
+                     MPI_T_cvar_write(handle, &new_value) == MPI_SUCCESS;
+    MPI_T_cvar_handle_free(&handle);
+    return is_written;
+}
+
 static int name_choice(MPI_T_enum choices, int number, char *text, int room)
 {
     int count, value, none = 0;
@@ -43,6 +69,14 @@ static int name_choice(MPI_T_enum choices, int number, char *text, int room)
             return 1;
     }
     return 0;
+}
+
+/* The name that the variable's enumeration has for a number. */
+int osu_setting_choice(int index, int number, char *text, int room)
+{
+    MPI_Datatype type;
+    MPI_T_enum choices;
+    return describe(index, text, room, &type, &choices) && name_choice(choices, number, text, room);
 }
 
 /* Writes the value as text. */

@@ -69,7 +69,7 @@ fn each_benchmark_has_a_man_page_with_its_own_flags() {
     let job = osu("man-pages man1").launcher(None).ok();
     assert_eq!(
         std::fs::read_dir(job.path("man1")).unwrap().count(),
-        10 + 2 * 78
+        11 + 2 * 78
     );
     assert!(job.read("man1/osu-congestion.1").contains("victims"));
     assert!(job.read("man1/osu.1").contains("install\\-links"));

@@ -10,3 +10,4 @@ mod suite;
 #[path = "../support/mod.rs"]
 mod support;
 mod train_step;
+mod tune;

@@ -17,7 +17,7 @@ fn rank_0_takes_a_logarithm_of_messages_and_no_rank_more_than_its_subtrees_data(
         let job = osu("allreduce -m 8:64 -i 1 -x 0 --quiet --output record");
         let job = job.ranks(ranks).logged().ok();
         let logs = Vec::from_iter((0..ranks).map(|rank| job.log(rank)));
-        for name in ["Gather", "Gatherv", "Allgather", "Allgatherv"] {
+        for name in ["Gather", "Gatherv", "Allgather", "Allgatherv", "Reduce"] {
             assert_eq!(books(&logs[0], name).count(), 0, "{name}");
         }
         // Between two sizes' own calls.
@@ -36,7 +36,11 @@ fn rank_0_takes_a_logarithm_of_messages_and_no_rank_more_than_its_subtrees_data(
     let (in_all, own_bytes) = (from_two / 2, largest[3]);
     for (ranks, (found, each_size, sizes)) in jobs {
         let depth = ranks.ilog2() as usize;
-        assert_eq!((found, each_size), (in_all * depth, depth), "{ranks} ranks");
+        assert_eq!(
+            (found, each_size),
+            (in_all * depth, 2 * depth),
+            "{ranks} ranks"
+        );
         for rank in 1..ranks {
             // A figure's digits vary a little.
             let most = (own_bytes * 5 / 4) << rank.trailing_zeros();

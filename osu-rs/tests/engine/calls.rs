@@ -142,7 +142,8 @@ fn samples_are_reduced_after_the_loop_and_gathered_only_on_request() {
             .map(|logged| logged.bytes)
             .sum::<u64>()
     };
-    assert_eq!(bytes("", "books:Reduce"), 4 + 8 * 5000);
-    assert!(bytes("", "books:Send") < 1000);
-    assert!(bytes("--samples", "books:Send") > 10_000);
+    // For each iteration: the sum, the longest time and its rank.
+    let (plain, reduced) = (bytes("", "books:Send"), 3 * 8 * 5000);
+    assert!((reduced..reduced + 1000).contains(&plain), "{plain}");
+    assert!(bytes("--samples", "books:Send") > plain + 10_000);
 }

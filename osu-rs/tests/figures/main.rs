@@ -2,9 +2,11 @@
 
 mod collectives;
 mod files;
+mod last_rank;
 mod libraries;
 mod machine;
 mod stalls;
 #[path = "../support/mod.rs"]
 mod support;
+mod sweeps;
 mod verdicts;

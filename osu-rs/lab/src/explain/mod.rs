@@ -1,5 +1,6 @@
 //! `osu-lab explain`: is this good? It needs no baseline, and claims nothing without evidence.
 
+mod algorithms;
 mod causes;
 mod congestion;
 mod curve;
@@ -20,6 +21,7 @@ use anyhow::{Result, ensure};
 use clap::ValueEnum;
 use serde::Serialize;
 
+use self::algorithms::Hint;
 use self::causes::Cause;
 use self::congestion::Impact;
 use self::curve::Curve;
@@ -70,6 +72,7 @@ struct Findings {
     link_maps: Vec<String>,
     slow_links: Vec<String>,
     impacts: Vec<Impact>,
+    algorithms: Vec<Hint>,
     soaks: Vec<String>,
     /// The largest clear slowdown from the start of a soak run to its end.
     drift: Option<f64>,
@@ -106,6 +109,7 @@ impl Explanation {
                 .chain(pair_faults)
                 .collect(),
             impacts: Impact::all_of(side),
+            algorithms: survey.setups.values().flat_map(Hint::all_of).collect(),
             soaks: side.soaks.iter().map(Soak::headline).collect(),
             drift: drifts.map(|(_, drift)| drift.slowdown).reduce(f64::max),
             causes: Cause::all_of(survey),

@@ -4,13 +4,14 @@ use std::collections::HashSet;
 
 use osu_model::words::rounded_size;
 
+use super::algorithms::Hint;
 use super::causes::Cause;
 use super::curve::Curve;
 use super::path::{Path, hosts_in_words};
 use super::steps::Step;
 use super::tail::Tail;
 use super::{Findings, congestion};
-use crate::data::observed;
+use crate::data::{distinct, observed};
 use crate::words::{self, at_size, figure, size};
 
 pub const CAUSES: &str = "Causes";
@@ -25,6 +26,7 @@ impl Findings {
     /// None of them is empty.
     pub fn sections(&self) -> Vec<Section> {
         let links = self.slow_links.iter().chain(&self.link_maps);
+        let hints = Vec::from_iter(self.algorithms.iter().map(Hint::sentence));
         let sections = [
             ("Failures", self.failures.clone()),
             (
@@ -39,6 +41,7 @@ impl Findings {
             ),
             ("Links", links.cloned().collect()),
             ("Under load", congestion::sentences(&self.impacts)),
+            ("Algorithms", distinct(hints.iter().map(String::as_str))),
             ("Over time", self.soaks.clone()),
             (FIGURES, self.curves.iter().filter_map(figures).collect()),
             ("Steps", self.steps()),

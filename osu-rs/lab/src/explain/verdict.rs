@@ -84,6 +84,8 @@ impl Verdict {
             let next = "see when it slowed down, with `osu-lab report`";
             reason(Grade::Doubtful, why, next)
         }));
+        let hints = findings.algorithms.iter().filter(|hint| hint.matters);
+        all.extend(hints.map(|hint| reason(Grade::Doubtful, hint.reason(), hint.remedy())));
         all.extend(long_tail(curves));
         all.extend(inversion(curves));
         let missing = paths.iter().flat_map(|path| &path.missing);

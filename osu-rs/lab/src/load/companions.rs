@@ -8,9 +8,14 @@ use crate::data::{MetricName, Row};
 use crate::stats;
 
 /// In the order in which a table of numbers shows them.
-pub const FIGURES: [&str; 23] = [
+pub const FIGURES: [&str; 28] = [
     metric::P50,
     metric::P99,
+    metric::SLOWEST_MEAN,
+    metric::SLOWEST_P99,
+    metric::CLOCK_ERROR,
+    metric::DEFAULT_TIME,
+    metric::TUNED_TIME,
     metric::IMPACT_P99,
     metric::ALONE_P50,
     metric::LOADED_P50,

@@ -179,6 +179,8 @@ impl Axis {
             Self::Pass if kind.shape.is_link_map() => None,
             // And those of a congestion test are its three operations.
             Self::Pass if kind.shape.benchmark == osu_model::catalog::CONGESTION.name => None,
+            // Those of `osu tune` are its collectives.
+            Self::Pass if kind.shape.is_tuning() => None,
             // Other tools' passes are parts of one run, such as `in-place`, which nobody varied.
             Self::Pass if Tool::of(&kind.shape.benchmark) != Tool::Omb => None,
             Self::Pass => kind.shape.pass.take(),

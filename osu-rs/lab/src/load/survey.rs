@@ -75,7 +75,8 @@ pub struct Warned {
 }
 
 /// The metrics that a [`Sweep`] keeps.
-const KEPT: [&str; 10] = [
+const KEPT: [&str; 11] = [
+    metric::SLOWEST_P50,
     metric::LATENCY,
     metric::BANDWIDTH,
     metric::BUS_BANDWIDTH,

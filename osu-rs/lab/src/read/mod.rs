@@ -33,7 +33,7 @@ pub use self::overwriting::refuse_overwriting;
 pub use self::records::LaunchLine;
 pub use self::settings::read_toml;
 use self::text::Line;
-use crate::data::Log;
+use crate::data::{Log, Table};
 
 /// A line of Docker's `json-file` log, or of a cloud's exported log.
 #[derive(Deserialize)]
@@ -48,6 +48,11 @@ fn unwrap_log_entry(line: &str) -> Cow<'_, str> {
     entry
         .flatten()
         .map_or(line.into(), |entry| entry.log.trim_end().to_owned().into())
+}
+
+fn settle(log: &mut Log) {
+    log.tables.iter_mut().for_each(Table::settle_shape);
+    rounds::join(log);
 }
 
 /// Reads one file. That gives one log, except that tidy CSV gives one for each of its sources.
@@ -80,7 +85,7 @@ fn read_lines(lines: &mut Lines<'_>, source: &str) -> Result<Vec<Log>> {
         if !seen_title && let Some(layout) = tidy::Layout::detect(&text) {
             let aside = |line: &str| tables.aside(line);
             let mut logs = layout.read(lines, number, source, aside)?;
-            logs.iter_mut().for_each(rounds::join);
+            logs.iter_mut().for_each(settle);
             // CSV has no closing line, so only a merged standard error tells how the job ended.
             let mut told = Log::new(source);
             tables.finish(&mut told);
@@ -134,7 +139,7 @@ fn read_lines(lines: &mut Lines<'_>, source: &str) -> Result<Vec<Log>> {
         errors.retain(|error| error.contains(omb::OWN_ERROR));
         log.failures = errors;
     }
-    rounds::join(&mut log);
+    settle(&mut log);
     for (table, number) in log.tables.iter_mut().zip(1..) {
         table.number = number;
         if let Some(launch) = &launch {

@@ -56,13 +56,22 @@ fn tick_label(value: f64) -> String {
 impl Axis {
     /// `sizes` are in ascending order.
     pub fn sizes(sizes: &[u64]) -> Self {
+        Self::doubling(sizes, short_size)
+    }
+
+    /// Likewise.
+    pub fn ranks(counts: &[u64]) -> Self {
+        Self::doubling(counts, |count| count.to_string())
+    }
+
+    fn doubling(sizes: &[u64], label: fn(u64) -> String) -> Self {
         let (low, high) = bounds(sizes.iter().map(|&size| size_place(size)));
         let step = sizes.len().div_ceil(MOST_TICKS - 1).max(1);
         let ticks = sizes
             .iter()
             .rev()
             .step_by(step)
-            .map(|&size| (size_place(size), short_size(size)));
+            .map(|&size| (size_place(size), label(size)));
         Self {
             low: low / 1.4,
             high: high * 1.4,

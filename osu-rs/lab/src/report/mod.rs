@@ -122,10 +122,11 @@ pub fn run(args: Args) -> Result<ExitCode> {
 }
 
 /// Writes `report.html` in a study's folder.
-pub fn of_study(folder: &Path) -> Result<()> {
+pub fn of_study(folder: &Path, options: Options) -> Result<()> {
     write(Args {
         paths: vec![format!("={}", folder.display())],
         output: folder.join("report.html"),
+        options,
         ..Args::default()
     })
 }

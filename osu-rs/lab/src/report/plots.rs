@@ -1,8 +1,10 @@
 //! A panel's figures over the message sizes: its values, their percentiles or rates, and the change.
 
+use std::collections::BTreeSet;
+
 use osu_model::metric::{self, Unit};
 
-use super::axis::{Axis, size_place};
+use super::axis::{Axis, short_size, size_place};
 use super::caption::Caption;
 use super::figure::{Drawing, HEIGHT, Mark, Shape, Style};
 use super::panel::{Panel, Trace};
@@ -13,7 +15,11 @@ use crate::words;
 
 const PERCENTILES: [&str; 2] = [metric::P50, metric::P99];
 
+/// A figure over the ranks has lines for at most this many sizes.
+const MOST_SIZES: usize = 4;
+
 struct Point {
+    /// Or in a figure over the ranks, their number.
     size: u64,
     value: f64,
     interval: Option<Interval>,
@@ -23,6 +29,7 @@ struct Point {
 
 #[derive(Default)]
 struct Plot {
+    is_over_ranks: bool,
     marks: Vec<Mark>,
     legend: Vec<(Style, String)>,
 }
@@ -46,10 +53,11 @@ impl Plot {
             .map(|(x, interval)| (*x, interval.low));
         let place = |point: &Point| (size_place(point.size), point.value);
         let markers = points.iter().map(|point| {
-            Shape::Point(
-                place(point),
-                format!("{name}, {}\n{}", words::size(point.size), point.text),
-            )
+            let at = match self.is_over_ranks {
+                true => words::count(point.size, "rank"),
+                false => words::size(point.size),
+            };
+            Shape::Point(place(point), format!("{name}, {at}\n{}", point.text))
         });
         let lines = [
             Shape::Band(upper.chain(lower).collect()),
@@ -191,6 +199,68 @@ impl Panel<'_> {
         }
         let subject = format!("percentiles of an iteration in {}", labels(&self.traces));
         self.over_sizes(plot, subject, ("time (µs)".to_owned(), ""))
+    }
+
+    /// Of a panel whose traces are numbers of ranks: a few sizes, each over those numbers.
+    pub fn scaling(&self) -> Option<Drawing> {
+        let ranks_of = |trace: &Trace<'_>| trace.label.split(' ').next()?.parse::<u64>().ok();
+        let mut counts = Vec::from_iter(
+            self.traces
+                .iter()
+                .filter_map(|own| Some((ranks_of(own)?, own))),
+        );
+        counts.dedup_by_key(|(ranks, _)| *ranks);
+        let (sizes, measure) = (self.sizes(), self.kind.measure());
+        let last = sizes.len().checked_sub(1)?;
+        let shown =
+            BTreeSet::from_iter((0..MOST_SIZES).map(|step| sizes[step * last / (MOST_SIZES - 1)]));
+        let mut plot = Plot {
+            is_over_ranks: true,
+            ..Plot::default()
+        };
+        for (style, size) in shown.into_iter().enumerate() {
+            let name = size.map_or_else(|| measure.clone(), short_size);
+            let points = |figure: fn(&Cell) -> Option<f64>| {
+                counts.iter().filter_map(move |&(ranks, trace)| {
+                    let value = figure(trace.series.cells.get(&size)?)?;
+                    Some(Point {
+                        size: ranks,
+                        value,
+                        interval: None,
+                        text: words::amount(value, &self.kind.metric),
+                    })
+                })
+            };
+            plot.line(
+                style.into(),
+                name.clone(),
+                points(|cell| Some(stats::median(&cell.values))),
+            );
+            if self.kind.metric == metric::LATENCY {
+                let slowest = points(|cell| cell.companions.median(metric::SLOWEST_MEAN));
+                plot.line(
+                    Style::faint(style),
+                    format!("{name}, last to finish"),
+                    slowest,
+                );
+            }
+        }
+        let places = plot.marks.iter().flat_map(|mark| mark.shape.places());
+        let axis = Axis::values(places.map(|place| place.1), "");
+        (counts.len() > 1).then(|| Drawing {
+            caption: Caption {
+                title: self.title.clone(),
+                detail: format!("{measure} over the ranks; {}", self.pooling()),
+            },
+            height: HEIGHT,
+            x: (
+                Axis::ranks(&Vec::from_iter(counts.iter().map(|own| own.0))),
+                "ranks".to_owned(),
+            ),
+            y: (axis, self.kind.measure_with_unit()),
+            marks: plot.marks,
+            legend: plot.legend,
+        })
     }
 
     /// The bandwidth that a table without percentiles states beside its times, as nccl-tests does.

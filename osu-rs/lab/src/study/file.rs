@@ -195,7 +195,7 @@ impl StudyFile {
         Ok(())
     }
 
-    fn check(&self) -> Result<()> {
+    pub fn check(&self) -> Result<()> {
         ensure!(self.format_version > 0, "format_version starts at 1");
         ensure!(
             !self.benchmarks.is_empty(),

@@ -1,6 +1,7 @@
 //! `osu-lab study`: environments × benchmarks × options × rank counts × repetitions.
 
 mod command;
+pub mod confirm;
 mod file;
 mod group;
 mod kubernetes;
@@ -26,6 +27,7 @@ use self::launch::{Attempt, Outcome, POLL_INTERVAL};
 use self::plan::{Launch, Plan};
 use self::progress::Progress;
 use self::store::Store;
+use crate::compare::Options;
 use crate::error::Usage;
 use crate::study_folder::INTERRUPTED;
 use crate::{report, words};
@@ -81,31 +83,36 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         )
         .into()
     });
-    let out = path::absolute(&named)?;
-    if args.dry_run {
-        return dry_run(&plan, &out).map(|()| ExitCode::SUCCESS);
+    match args.dry_run {
+        true => dry_run(&plan, &path::absolute(&named)?).map(|()| ExitCode::SUCCESS),
+        false => conduct(&file, &plan, &named, Options::default()),
     }
+}
+
+/// Runs the launches that the folder `named` lacks, and writes the report with these `options`.
+fn conduct(file: &StudyFile, plan: &Plan<'_>, named: &Path, options: Options) -> Result<ExitCode> {
+    let out = path::absolute(named)?;
     let missing = plan.missing_programs();
     ensure!(
-        missing.is_empty() || pending(&plan, &out).is_empty(),
+        missing.is_empty() || pending(plan, &out).is_empty(),
         "{}",
         words::some_of(missing, 3)
     );
-    let store = Store::open(out, &file, &plan).with_context(|| named.display().to_string())?;
+    let store = Store::open(out, file, plan).with_context(|| named.display().to_string())?;
 
     let signal = Arc::new(AtomicUsize::new(0));
     for number in [SIGINT, SIGTERM] {
         signal_hook::flag::register_usize(number, Arc::clone(&signal), number as usize)?;
     }
     Runner {
-        file: &file,
-        plan: &plan,
+        file,
+        plan,
         store: &store,
         signal: &signal,
     }
     .run()
     .with_context(|| named.display().to_string())?;
-    let (total, unfinished) = (plan.launches.len(), pending(&plan, &store.folder).len());
+    let (total, unfinished) = (plan.launches.len(), pending(plan, &store.folder).len());
     if let number @ 1.. = signal.load(Ordering::Relaxed) {
         eprintln!(
             "stopped after {} of {total} launches; run the same command to go on",
@@ -114,7 +121,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         return Ok(ExitCode::from(128 + number as u8));
     }
     if unfinished < total {
-        report::of_study(&named)?;
+        report::of_study(named, options)?;
     }
     if unfinished > 0 {
         bail!(

@@ -2,10 +2,11 @@
 
 use super::contents;
 use crate::benchmarks::overlap::Overlapped;
+use crate::benchmarks::{Calls, Fault};
 use crate::data::{Datatype, Mismatch};
 use crate::engine::{Kernel, Timing};
 use crate::sys::collective::{Call, Operation};
-use crate::sys::{Comm, Pending};
+use crate::sys::{Comm, Pending, now};
 
 /// Where an iteration has its untimed barrier.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -25,6 +26,22 @@ pub struct Step<C> {
     pub pause: Pause,
     /// The type that it adds up, if it does.
     pub summed: Option<Datatype>,
+}
+
+impl<C: Call> Calls for Step<C> {
+    fn time(&mut self) -> f64 {
+        let start = now();
+        self.operation.run();
+        now() - start
+    }
+
+    fn check(&mut self, round: u64) -> Result<(), Fault> {
+        contents::fill(self.operation.operands(), self.summed, round);
+        if self.operation.try_run() != 0 {
+            return Err(Fault::Refused);
+        }
+        contents::check(self.operation.operands(), self.summed, round).map_err(Fault::WrongData)
+    }
 }
 
 /// How an iteration calls the operation.

@@ -3,6 +3,7 @@
 mod contents;
 mod drivers;
 mod neighborhood;
+mod starter;
 mod workload;
 
 use std::marker::PhantomData;
@@ -15,7 +16,7 @@ use super::{Benchmark, Describe, Setup, Site, Sizes, Spec, overlap};
 use crate::data::Datatype;
 use crate::failure::Failure;
 use crate::options::shapes::{Neighborhood, Root};
-use crate::options::{Flags, Options};
+use crate::options::{Flags, Options, Start};
 use crate::ranks::Control;
 use crate::sheet::{Body, Column, Design};
 use crate::sys::collective::{self, Blocks, Call, Form, Maker, Nature};
@@ -66,6 +67,9 @@ impl<C: Call> Benchmark for Description<C> {
             form == Form::Immediate,
         );
         spec.flags.set(Flags::COLD_CACHE, form != Form::Persistent);
+        spec.flags.insert(Flags::START);
+        // A neighbourhood is given for one number of ranks.
+        (spec.flags).set(Flags::RANK_SWEEP, flow.nature != Nature::Neighbors);
         if sums {
             spec.datatype = Datatype::Int;
         }
@@ -99,13 +103,22 @@ impl<C: Call> Benchmark for Description<C> {
         let neighbors = (C::FLOW.nature == Nature::Neighbors)
             .then(|| neighborhood::connect(&own.neighborhood, site.comm, control))
             .transpose()?;
-        let design = Design {
+        let mut design = Design {
             above_title: neighbors
                 .iter()
                 .map(|found| found.report.as_str())
                 .collect(),
             ..design(self.form, options.output.full)
         };
+        let by_clock = own.start == Start::Clock;
+        if let (Body::Columns(columns), true) = (&mut design.body, by_clock) {
+            design.below_title.insert_str(0, "# Start: clock\n");
+            columns.extend([
+                Column::figure("Slowest(us)", metric::SLOWEST_MEAN),
+                Column::figure("Clock Error(us)", metric::CLOCK_ERROR),
+                Column::whole("Missed Starts", metric::MISSED_STARTS),
+            ]);
+        }
         let workload = Collective::<C>::new(self.form, own.clone(), neighbors);
         let shape = Some(&own.neighborhood).filter(|shape| **shape != Neighborhood::default());
         Ok(Setup::new(workload, design)
@@ -117,6 +130,7 @@ impl<C: Call> Benchmark for Description<C> {
                 "root",
                 Some(own.root).filter(|root| *root != Root::default()),
             )
+            .with_some("start", by_clock.then_some("clock"))
             .with_some("in_place", own.in_place.then_some(true))
             .with_some("neighborhood", shape))
     }

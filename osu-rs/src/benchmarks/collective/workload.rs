@@ -1,16 +1,18 @@
 //! One collective in one form, set up for a job.
 
+use std::cell::RefCell;
 use std::marker::PhantomData;
 use std::rc::Rc;
 
 use osu_model::known_fault::Circumstance;
 use osu_model::metric;
 
-use super::drivers::{Blocking, Driver, Immediate, Pause, Persistent, Step};
+use super::drivers::{Blocking, Drive, Driver, Immediate, Pause, Persistent, Step};
 use super::neighborhood::Neighbors;
-use crate::benchmarks::{Case, Workload, overlap};
+use super::starter::{OnTime, Starter};
+use crate::benchmarks::{Calls, Case, Workload, overlap};
 use crate::engine::{Buffers, Layout, Loops, Meter, Method, Outcome};
-use crate::options::{self, shapes::Root};
+use crate::options::{self, Start, shapes::Root};
 use crate::sys::collective::{Blocks, Call, Form, Geometry, Nature, Operation, Parts};
 use crate::sys::{Graph, MAX_COUNT, Type};
 
@@ -72,6 +74,15 @@ impl<C: Call> Collective<C> {
                 _ => Pause::After,
             },
             summed: Self::SUMS.then_some(case.datatype),
+        }
+    }
+
+    fn started_by(&self, agreed: Agreed, case: &Case, buffers: &Buffers) -> Box<dyn Loops> {
+        let step = self.step(case, buffers);
+        match self.form {
+            Form::Blocking => driven(step, Blocking, agreed),
+            Form::Immediate => driven(step, Immediate, agreed),
+            Form::Persistent => driven(step, Persistent, agreed),
         }
     }
 
@@ -139,41 +150,64 @@ impl<C: Call> Workload for Collective<C> {
     }
 
     fn kernel(&self, case: &Case, buffers: &Buffers) -> Box<dyn Loops> {
-        let step = self.step(case, buffers);
-        match self.form {
-            Form::Blocking => Box::new(Driver(step, Blocking)),
-            Form::Immediate => Box::new(Driver(step, Immediate)),
-            Form::Persistent => Box::new(Driver(step, Persistent)),
-        }
+        self.started_by(None, case, buffers)
     }
 
     fn measure(&self, case: &Case, meter: &mut Meter) -> Outcome {
-        // When the root moves, so does the slowest rank, and every rank's mean is too low.
-        if self.options.root == Root::Rotate {
-            meter.method = Method::SamplesAndSlowest;
-        }
-        let mut outcome = meter.measure(self.figure(case), &|buffers| self.kernel(case, buffers));
+        let starter = (self.options.start == Start::Clock).then(|| Starter::new(meter.control));
+        let start = |meter: &Meter| Some((starter.as_ref()?, meter.schedule.warmup));
+        meter.method = Method::SamplesAndSlowest;
+        let agreed = start(meter);
+        let mut outcome = meter.measure(self.figure(case), &|buffers| {
+            self.started_by(agreed, case, buffers)
+        });
         if let (Some(row), Some(bytes)) = (&mut outcome.row, self.bus_bytes(case)) {
-            // Not the mean over ranks: an eager sender returns before its bytes have left.
-            let slowest_us = (outcome.slowest_mean_us).unwrap_or(row.metrics[metric::RANK_MAX]);
+            // Not the mean over ranks: an eager sender returns before its bytes have left. When
+            // the root moves, so does the slowest rank, and every rank's own mean is too low.
+            let slowest_us = row.metrics[match self.options.root {
+                Root::Rotate => metric::SLOWEST_MEAN,
+                Root::Fixed(_) => metric::RANK_MAX,
+            }];
             let bandwidth = Some(bytes / slowest_us).filter(|value| value.is_finite());
             row.metrics
                 .extend(bandwidth.map(|value| (metric::BUS_BANDWIDTH.to_owned(), value)));
         }
-        if self.form != Form::Immediate {
-            return outcome;
-        }
-        meter.method = Method::Samples;
-        let shape = overlap::Shape {
-            legs: 1,
-            tests: self.options.test_calls,
-        };
-        overlap::measure(meter, outcome, shape, &|buffers, overlapped| {
-            let step = Step {
-                pause: Pause::After,
-                ..self.step(case, buffers)
+        if self.form == Form::Immediate {
+            meter.method = Method::Samples;
+            let shape = overlap::Shape {
+                legs: 1,
+                tests: self.options.test_calls,
             };
-            Box::new(Driver(step, overlapped))
-        })
+            let agreed = start(meter);
+            outcome = overlap::measure(meter, outcome, shape, &|buffers, overlapped| {
+                let step = Step {
+                    pause: Pause::After,
+                    ..self.step(case, buffers)
+                };
+                driven(step, overlapped, agreed)
+            });
+        }
+        if let Some(starter) = &starter {
+            starter.borrow_mut().account(outcome.row.as_mut());
+        }
+        outcome
     }
+
+    fn single_calls(&self, case: &Case, buffers: &Buffers) -> Option<Box<dyn Calls>> {
+        (self.form == Form::Blocking).then(|| Box::new(self.step(case, buffers)) as Box<dyn Calls>)
+    }
+}
+
+/// With `--start clock`: what starts the iterations, and how many of them are the warm-up.
+type Agreed<'a> = Option<(&'a Rc<RefCell<Starter>>, u64)>;
+
+fn driven<C: Call>(step: Step<C>, drive: impl Drive + 'static, agreed: Agreed) -> Box<dyn Loops> {
+    let Some((starter, warmup)) = agreed else {
+        return Box::new(Driver(step, drive));
+    };
+    let step = Step {
+        pause: Pause::Never,
+        ..step
+    };
+    Box::new(Driver(step, OnTime::new(drive, starter, warmup)))
 }

@@ -77,7 +77,8 @@ fn run(options: &Options, site: &Site, control: &Control) -> Result<(), Failure>
             "unexpected argument '{words}': a congestion test uses host memory"
         )));
     }
-    let trial = Trial::new(options, options.sweep.sizes, site, control)?;
+    let sizes = (options.sweep.sizes.ends(SPEC.entry.name)).map_err(Failure::Usage)?;
+    let trial = Trial::new(options, sizes, site, control)?;
     measuring::in_rounds(options, site, control, |recorder, _| {
         if options.launch.timeout.is_none() {
             watchdog::watch(DEFAULT_TIMEOUT, site.comm.rank());

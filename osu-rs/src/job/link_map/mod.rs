@@ -68,7 +68,8 @@ fn run(options: &Options, site: &Site, control: &Control) -> Result<(), Failure>
             "unexpected argument '{words}': a link map uses host memory"
         )));
     }
-    let mut survey = Survey::new(options, options.sweep.sizes, site, control)?;
+    let sizes = (options.sweep.sizes.ends("link-map")).map_err(Failure::Usage)?;
+    let mut survey = Survey::new(options, sizes, site, control)?;
     measuring::in_rounds(options, site, control, |recorder, _| {
         if options.launch.timeout.is_none() {
             let timeout = DEFAULT_TIMEOUT.max(options.links.pair_time * 10);

@@ -1,7 +1,6 @@
 //! `osu suite`: every benchmark that fits the job, in one launch.
 
 mod agenda;
-mod budget;
 mod bulletin;
 mod forecast;
 mod grade;
@@ -11,9 +10,8 @@ mod priority;
 mod selection;
 mod sounding;
 mod timekeeper;
-mod wording;
 
-use budget::Budget;
+use super::budget::Budget;
 use forecast::Network;
 use omissions::Omissions;
 use osu_model::{catalog, words};
@@ -45,6 +43,7 @@ const SPEC: Spec = Spec {
         .difference(Flags::EVENTS.union(Flags::PLOTS))
         .difference(Flags::BUFFERS.union(Flags::COLD_CACHE))
         .union(Flags::WINDOW.union(Flags::FULL).union(Flags::MEM_LIMIT))
+        .union(Flags::BUDGET.union(Flags::START))
         .union(Flags::SUITE.union(Flags::LINKS).union(Flags::CONGESTION)),
     ..Spec::latency(catalog::SUITE)
 };
@@ -74,7 +73,7 @@ fn run(options: &Options, site: &Site, control: &Control) -> Result<(), Failure>
     }
     let has_benchmarks = trial.is_none() || !members.is_empty();
     let mut budget =
-        (options.suite.budget).map(|whole| Budget::open(whole, options, site, control));
+        (options.launch.budget).map(|whole| Budget::open(whole, options, site, control));
     let held = budget.as_mut().filter(|_| trial.is_some()).map(|budget| {
         let share = match (has_benchmarks, options.suite.link_map) {
             (true, _) => CONGESTION_SHARE,
@@ -125,7 +124,7 @@ fn run(options: &Options, site: &Site, control: &Control) -> Result<(), Failure>
     let has_run = (!suite.members.is_empty() || !has_benchmarks)
         && matches!(result, Ok(()) | Err(Failure::Validation(_)));
     if let Some(budget) = budget.filter(|_| has_run && control.is_root() && !options.output.quiet) {
-        budget.account();
+        budget.account(SPEC.entry.name);
     }
     result
 }

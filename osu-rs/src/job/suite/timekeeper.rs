@@ -6,16 +6,16 @@ use osu_model::words;
 use serde::{Deserialize, Serialize};
 
 use super::agenda::Agenda;
-use super::budget::Budget;
 use super::bulletin::{self, Bulletin};
 use super::forecast::Network;
 use super::outline::{Extent, Outline, Row};
-use super::wording;
 use crate::benchmarks::Sizes;
 use crate::engine::FEWEST_FOR_INTERVAL;
 use crate::failure::tell;
 use crate::job::Recorder;
+use crate::job::budget::Budget;
 use crate::job::sweep::{EveryRow, Guide, Spent, Step};
+use crate::job::wording;
 use crate::options::Options;
 use crate::plan::{Plan, SUITE_MAX_TIME};
 use crate::ranks::Control;

@@ -4,27 +4,30 @@
 //! non-blocking collectives for the rest of the job, which shows in small-message figures.
 
 mod rest;
+mod samples;
 mod tree;
 
 use std::rc::Rc;
 
 use mpi::collective::SystemOperation;
 use mpi::point_to_point::send_receive_into_with_tags;
-use mpi::topology::{Process, SimpleCommunicator};
-use mpi::traits::{Communicator, CommunicatorCollectives, Equivalence, Root};
+use mpi::topology::{Color, Process, SimpleCommunicator};
+use mpi::traits::{Communicator, CommunicatorCollectives};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::failure::Failure;
+use crate::sys::Comm;
 
-/// Samples are reduced this many at a time, which bounds the library's scratch memory and ours.
-const REDUCED_AT_ONCE: usize = 4096;
 const SHIFT_TAG: i32 = 31_999;
 
-/// Every method but `is_root` is collective.
+/// Every method but `is_root` and `is_part` is collective.
+#[derive(Clone)]
 pub struct Control {
     comm: Rc<SimpleCommunicator>,
     is_root: bool,
+    /// Whether it is of only some of the job's ranks.
+    is_part: bool,
 }
 
 impl Control {
@@ -32,11 +35,16 @@ impl Control {
         Self {
             comm: Rc::clone(world),
             is_root: world.rank() == 0,
+            is_part: false,
         }
     }
 
     pub fn is_root(&self) -> bool {
         self.is_root
+    }
+
+    pub fn is_part(&self) -> bool {
+        self.is_part
     }
 
     /// Runs `decision` on rank 0, and gives every rank its result.
@@ -87,6 +95,33 @@ impl Control {
         most
     }
 
+    /// The highest of each of all ranks' times, which are in seconds and not below 0.
+    pub fn latest<const N: usize>(&self, own: [f64; N]) -> [f64; N] {
+        let own = own.map(|seconds| (seconds * 1e9) as u64);
+        let mut most = own;
+        (self.comm).all_reduce_into(&own[..], &mut most[..], SystemOperation::max());
+        most.map(|nanoseconds| nanoseconds as f64 / 1e9)
+    }
+
+    /// The first `ranks` as a job of their own, on those ranks.
+    pub fn first(&self, ranks: u32) -> Option<(Self, Comm)> {
+        let color = match self.comm.rank() < ranks as i32 {
+            true => Color::with_value(0),
+            false => Color::undefined(),
+        };
+        let comm = Rc::new(self.comm.split_by_color(color)?);
+        let part = Self {
+            is_part: true,
+            ..Self::new(&comm)
+        };
+        Some((part, Comm::kept(&comm)))
+    }
+
+    /// Another communicator of the same ranks, with the library's present settings.
+    pub fn duplicate(&self) -> Comm {
+        Comm::kept(&Rc::new(self.comm.duplicate()))
+    }
+
     /// Returns once every rank has called it.
     pub fn meet(&self) {
         self.most(0);
@@ -101,54 +136,5 @@ impl Control {
     fn neighbours(&self, distance: i32) -> [Process<'_>; 2] {
         let (rank, ranks) = (self.comm.rank(), self.comm.size());
         [distance, -distance].map(|step| self.comm.process_at_rank((rank + step).rem_euclid(ranks)))
-    }
-
-    /// Replaces rank 0's `len` samples with their means over the ranks that `contribute`.
-    ///
-    /// A rank other than 0 that does not contribute needs no samples.
-    pub fn average_on_root(&self, len: usize, samples: &mut [f64], contribute: bool) {
-        let mut contributors = [0i32];
-        self.reduce_on_root(
-            &[contribute.into()],
-            &mut contributors,
-            SystemOperation::sum(),
-        );
-        let mut own = vec![0.0; len.min(REDUCED_AT_ONCE)];
-        for start in (0..len).step_by(REDUCED_AT_ONCE) {
-            let own = &mut own[..REDUCED_AT_ONCE.min(len - start)];
-            let part = samples
-                .get_mut(start..start + own.len())
-                .unwrap_or_default();
-            if contribute {
-                own.copy_from_slice(part);
-            }
-            self.reduce_on_root(own, part, SystemOperation::sum());
-        }
-        if self.is_root {
-            samples
-                .iter_mut()
-                .for_each(|sum| *sum /= f64::from(contributors[0]));
-        }
-    }
-
-    /// On rank 0, the sum over the iterations of each one's longest sample. All ranks have samples.
-    pub fn total_of_slowest(&self, samples: &[f64]) -> f64 {
-        let len = self.most(samples.len() as i32) as usize;
-        let mut slowest = vec![0.0; len.min(REDUCED_AT_ONCE)];
-        let total = |own: &[f64]| {
-            let slowest = &mut slowest[..own.len()];
-            self.reduce_on_root(own, slowest, SystemOperation::max());
-            slowest.iter().sum::<f64>()
-        };
-        samples[..len].chunks(REDUCED_AT_ONCE).map(total).sum()
-    }
-
-    fn reduce_on_root<T: Equivalence>(&self, own: &[T], results: &mut [T], how: SystemOperation) {
-        let root = self.comm.process_at_rank(0);
-        if self.is_root {
-            root.reduce_into_root(own, results, how);
-        } else {
-            root.reduce_into(own, how);
-        }
     }
 }

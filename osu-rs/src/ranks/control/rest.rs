@@ -6,7 +6,6 @@
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
-use mpi::collective::SystemOperation;
 use mpi::traits::{Communicator, Destination, Source};
 
 use super::Control;
@@ -14,6 +13,7 @@ use crate::ranks::progress::{self, Awaited};
 
 /// A resting rank's first sleep, and its longest.
 const NAPS: [Duration; 2] = [Duration::from_micros(50), Duration::from_millis(1)];
+const LONG_NAP: Duration = Duration::from_millis(10);
 /// Of the note by which a resting rank tells rank 0 that it is not the one that is stuck.
 const RESTING_TAG: i32 = 32_000;
 /// Of the barrier's first step. Each further step has the next tag.
@@ -42,6 +42,17 @@ impl Control {
         }
         if halfway.is_some() {
             self.take_unread_notes(reported.len() as i32);
+        }
+    }
+
+    /// Sleeps until rank 0's next decision is on its way to this rank, however long that takes.
+    /// It is for the ranks that work meanwhile to give up at `--timeout`.
+    pub fn sit_out(&self) {
+        let mut nap = NAPS[0];
+        while !self.has_word() {
+            progress::tick();
+            std::thread::sleep(nap);
+            nap = LONG_NAP.min(nap * 2);
         }
     }
 
@@ -81,9 +92,9 @@ impl Control {
 
     fn take_unread_notes(&self, reported: i32) {
         let own = if self.is_root { -reported } else { reported };
-        let mut unread = [0];
-        self.reduce_on_root(&[own], &mut unread, SystemOperation::sum());
-        for _ in 0..unread[0] {
+        let mut unread = [[own.into()]];
+        self.fold(&mut unread, |[sum], [more]| [sum + more]);
+        for _ in (0..unread[0][0] as i32).filter(|_| self.is_root) {
             (self.comm.any_process()).receive_with_tag::<i32>(RESTING_TAG);
         }
     }

@@ -4,7 +4,7 @@
 //! first node. Here rank 0 has log2 P children, and no other rank sees more than its own subtree.
 //! That is the run of ranks from its own on, whose length is the lowest set bit of its number.
 
-use mpi::traits::{Communicator, Destination, Source};
+use mpi::traits::{Communicator, Destination, Equivalence, Source};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -32,6 +32,45 @@ impl Control {
         }
         self.send(self.parent(), &lines);
         None
+    }
+
+    /// Leaves in rank 0's `items` those of all ranks, which `merge` takes in rank order.
+    pub(super) fn fold<const N: usize>(
+        &self,
+        items: &mut [[f64; N]],
+        merge: impl Fn([f64; N], [f64; N]) -> [f64; N],
+    ) {
+        for step in steps(self.comm.rank(), self.comm.size()) {
+            let theirs = self.receive::<f64>(self.comm.rank() + step);
+            for (own, other) in items.iter_mut().zip(theirs.as_chunks().0) {
+                *own = merge(*own, *other);
+            }
+        }
+        if !self.is_root {
+            self.send(self.parent(), items.as_flattened());
+        }
+    }
+
+    /// Asks the rank above this one, which must be in [`answer_children`](Self::answer_children).
+    pub fn ask_parent(&self) -> [f64; 2] {
+        self.send::<f64>(self.parent(), &[]);
+        self.receive(self.parent()).as_chunks().0[0]
+    }
+
+    /// Answers that many `questions` of each rank below this one.
+    pub fn answer_children(&self, questions: usize, answer: impl Fn() -> [f64; 2]) {
+        for step in steps(self.comm.rank(), self.comm.size()).into_iter().rev() {
+            for _ in 0..questions {
+                self.receive::<f64>(self.comm.rank() + step);
+                self.send(self.comm.rank() + step, &answer());
+            }
+        }
+    }
+
+    /// Whether the rank above this one has sent it something.
+    pub(super) fn has_word(&self) -> bool {
+        let parent = self.comm.process_at_rank(self.parent());
+        parent.immediate_probe_with_tag(TAG).is_some()
     }
 
     /// Runs `decision` on rank 0. Every rank gets its first result, and its own of the second.
@@ -63,11 +102,11 @@ impl Control {
         self.comm.rank() & (self.comm.rank() - 1)
     }
 
-    fn send(&self, to: i32, bytes: &[u8]) {
-        self.comm.process_at_rank(to).send_with_tag(bytes, TAG);
+    fn send<T: Equivalence>(&self, to: i32, values: &[T]) {
+        self.comm.process_at_rank(to).send_with_tag(values, TAG);
     }
 
-    fn receive(&self, from: i32) -> Vec<u8> {
+    fn receive<T: Equivalence>(&self, from: i32) -> Vec<T> {
         self.comm.process_at_rank(from).receive_vec_with_tag(TAG).0
     }
 }

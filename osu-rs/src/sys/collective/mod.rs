@@ -151,8 +151,14 @@ impl<C: Call> Operation<C> {
     /// The blocking call.
     #[inline(always)]
     pub fn run(&mut self) {
+        succeed(C::NAMES[0], self.try_run());
+    }
+
+    /// The same, and gives MPI's error code.
+    #[inline(always)]
+    pub fn try_run(&mut self) -> c_int {
         // SAFETY: the operands fit the flow, and outlive this blocking call.
-        let code = unsafe {
+        unsafe {
             match &self.width {
                 Width::Int(numbers) => C::blocking(&self.operands.arguments(numbers)),
                 Width::Large(numbers, symbol) => {
@@ -165,8 +171,7 @@ impl<C: Call> Operation<C> {
                     )
                 }
             }
-        };
-        succeed(C::NAMES[0], code);
+        }
     }
 
     /// Begins the non-blocking call.

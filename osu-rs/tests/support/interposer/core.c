@@ -140,17 +140,14 @@ static unsigned char *byte_to_damage(const struct call *call)
     return (unsigned char *)call->received + offset;
 }
 
-/* The benchmarks keep their books in fixed-width integers, which they never measure. Doubles that
- * follow those with no measured call between are the samples. */
-static __thread int is_in_books;
+/* The benchmarks keep their books in fixed-width integers, which they never measure. */
 static __thread MPI_Datatype described_type;
 
 int is_bookkeeping(MPI_Comm comm, const char *name, long bytes)
 {
     MPI_Datatype type = bytes ? described_type : MPI_DATATYPE_NULL;
     begin(comm);
-    is_in_books = type == MPI_UINT8_T || type == MPI_INT32_T || type == MPI_UINT64_T ||
-                  (is_in_books && type == MPI_DOUBLE && !strcmp(name, "Reduce"));
+    int is_in_books = type == MPI_UINT8_T || type == MPI_INT32_T || type == MPI_UINT64_T;
     if (is_in_books)
         note_books(name, bytes);
     return is_in_books;

@@ -17,8 +17,10 @@ int MPI_Mprobe(int from, int tag, MPI_Comm comm, MPI_Message *message, MPI_Statu
 
 int MPI_Send(const void *buffer, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm)
 {
-    if (tag == TREE_TAG && is_bookkeeping(comm, "Send", bytes_of(count, type)))
+    if (tag == TREE_TAG) {
+        is_bookkeeping(comm, "Send", bytes_of(bytes_of(count, type), MPI_UINT8_T));
         return PMPI_Send(buffer, count, type, to, tag, comm);
+    }
     struct call call = {"Send", bytes_of(count, type), to, tag, .sent = buffer};
     return leave(&call, enter(&call) ? PMPI_Send(buffer, count, type, to, tag, comm) : 0);
 }

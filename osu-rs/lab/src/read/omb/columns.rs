@@ -13,6 +13,8 @@ enum Cell {
     Decimal,
     Integer,
     Validation,
+    /// A name, which is no figure.
+    Word,
     /// A column from a patched or later OMB.
     Unknown,
 }
@@ -38,7 +40,12 @@ static KNOWN: LazyLock<Vec<(String, &str, Cell)>> = LazyLock::new(|| {
             .iter()
             .map(move |title| (compact(title), metric.name, cell))
     });
-    columns.collect()
+    let of_tuning = [
+        ("Gain", metric::GAIN, Cell::Decimal),
+        ("Algorithm", "", Cell::Word),
+    ];
+    let of_tuning = of_tuning.map(|(title, name, cell)| (compact(title), name, cell));
+    columns.chain(of_tuning).collect()
 });
 
 fn compact(titles: &str) -> String {
@@ -91,7 +98,10 @@ impl Header {
                 let columns = known_columns(titles).unwrap_or_else(|| spaced_columns(titles));
                 (true, columns)
             }
-            None if text.starts_with("Avg") || text.starts_with("Overall") => {
+            None if ["Avg", "Overall", "Default"]
+                .iter()
+                .any(|start| text.starts_with(start)) =>
+            {
                 (false, known_columns(text)?)
             }
             None => return None,
@@ -234,6 +244,7 @@ impl Cell {
                     _ => None,
                 };
             }
+            (Self::Word, _) => return field.starts_with(char::is_alphabetic).then_some(f64::NAN),
             (_, None) if unsigned == "nan" || unsigned == "inf" => true,
             (Self::Integer | Self::Unknown, None) => is_digits(field),
             (Self::Decimal | Self::Unknown, Some((whole, fraction))) => {

@@ -102,7 +102,7 @@ impl Reader {
             }
         } else if comment.starts_with("Message Rate Profile") {
             stream.next = Some(Sequel::MessageRates);
-        } else if comment == catalog::THINNED_TABLE {
+        } else if [catalog::THINNED_TABLE, catalog::LISTED_TABLE].contains(&comment) {
             stream.is_thinned = true;
         } else if is_waiting {
             return extend(&mut table.shape.settings, settings);

@@ -3,8 +3,10 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::LazyLock;
 
-use osu_model::catalog;
 use osu_model::peer::Tool;
+use osu_model::{catalog, rules};
+
+use crate::data::COLLECTIVE;
 
 #[derive(Default)]
 pub struct Title {
@@ -144,6 +146,14 @@ pub fn settings(comment: &str) -> Vec<(&'static str, String)> {
             .filter_map(|part| Some(part.split_once(')')?.0))
             .collect();
         return vec![("buffers", places.join(" "))];
+    }
+    // A user's own comment may well start with these words.
+    match comment.split_once(": ") {
+        Some(("Start", "clock")) => return vec![("start", "clock".to_owned())],
+        Some(("Collective", name)) if rules::COLLECTIVES.contains(&name) => {
+            return vec![(COLLECTIVE, name.to_owned())];
+        }
+        _ => {}
     }
     let stated = LABELS.iter().filter_map(|&(label, name)| {
         let value = comment.split_once(label)?.1.split(']').next()?;

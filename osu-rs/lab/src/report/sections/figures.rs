@@ -183,7 +183,8 @@ impl Painter<'_> {
             self.room -= 1;
             let changes = panel.changes(is_judged.then(|| self.report.rules.tolerance()));
             let values = panel.values(&mut self.bootstrap);
-            upper = self.figures([values, changes])?;
+            let scaling = view.is_scaling().then(|| panel.scaling()).flatten();
+            upper = self.figures([scaling, values, changes])?;
             lower = html! { (self.figures([panel.percentiles().or_else(|| panel.rates())])?) (self.spreads(panel)?) };
         }
         if panel.traces.len() == 1 {

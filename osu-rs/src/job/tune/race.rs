@@ -1,0 +1,271 @@
+//! Which algorithm is the fastest at one size, in as few rounds as will tell.
+//!
+//! A round times each algorithm once, in a random order. Only who won a round counts as evidence,
+//! so one stall cannot decide anything, and nothing is assumed about how the times are distributed.
+
+use osu_model::stats::median_of;
+
+/// The library's own choice is the first entrant.
+pub const DEFAULT: usize = 0;
+/// An algorithm wins a round against the default only if that takes this many times as long.
+const LEAST_GAIN: f64 = 1.03;
+/// The share of the rounds that a faster algorithm is taken to win. An equal one wins half at most.
+const WINS: f64 = 0.85;
+/// Equal algorithms ever reach these odds in one race of as many (Ville's inequality).
+const SIGNIFICANT: f64 = 20.0;
+const HOPELESS: f64 = 0.01;
+const MOST_ROUNDS: usize = 24;
+const MOST_REMATCHES: usize = 60;
+
+/// After each round that both have run: how much likelier it is that `one` is faster than `other`
+/// by more than the `factor`, than that it is not.
+fn odds(one: &[f64], other: &[f64], factor: f64) -> impl Iterator<Item = f64> {
+    one.iter().zip(other).scan(1.0, move |odds, (own, others)| {
+        *odds *= 2.0
+            * if own * factor < *others {
+                WINS
+            } else {
+                1.0 - WINS
+            };
+        Some(*odds)
+    })
+}
+
+fn median(times: &[f64]) -> f64 {
+    median_of(times.iter().copied()).unwrap_or(f64::INFINITY)
+}
+
+/// Decides who runs in each round.
+pub trait Contest {
+    /// The entrants of the next round. There are none once it is decided.
+    fn next(&mut self) -> Vec<usize>;
+    fn record(&mut self, entrant: usize, time: f64);
+}
+
+pub struct Race {
+    /// By entrant, from the first round until it stopped.
+    times: Vec<Vec<f64>>,
+    challengers: Vec<usize>,
+    rounds: usize,
+}
+
+impl Race {
+    pub fn new(challengers: Vec<usize>) -> Self {
+        Self {
+            times: vec![Vec::new(); challengers.iter().max().map_or(1, |last| last + 1)],
+            challengers,
+            rounds: 0,
+        }
+    }
+
+    pub fn median(&self, entrant: usize) -> f64 {
+        median(&self.times[entrant])
+    }
+
+    /// The fastest of those that are significantly faster than the default.
+    pub fn winner(&self) -> Option<usize> {
+        let proven = self.challengers.iter().filter(|own| self.is_proven(**own));
+        self.fastest(proven.copied())
+    }
+
+    fn fastest(&self, entrants: impl Iterator<Item = usize>) -> Option<usize> {
+        entrants.min_by(|a, b| self.median(*a).total_cmp(&self.median(*b)))
+    }
+
+    fn against_default(&self, entrant: usize) -> impl Iterator<Item = f64> {
+        odds(&self.times[entrant], &self.times[DEFAULT], LEAST_GAIN)
+    }
+
+    fn is_proven(&self, entrant: usize) -> bool {
+        self.against_default(entrant)
+            .any(|odds| odds >= SIGNIFICANT)
+    }
+
+    fn has_lost(&self, entrant: usize, leader: usize) -> bool {
+        let times = &self.times[entrant];
+        let best = times.iter().copied().fold(f64::INFINITY, f64::min);
+        // Twice the leader's time after two rounds, and ever less as luck evens out.
+        let far_behind = 1.0 + 0.5f64.powi(self.rounds as i32 - 2);
+        let cannot_gain = self.against_default(entrant).last() <= Some(HOPELESS);
+        best > far_behind * self.median(leader)
+            || odds(&self.times[leader], times, 1.0).last() >= Some(SIGNIFICANT)
+            || cannot_gain && !self.is_proven(entrant)
+    }
+
+    /// Whether more rounds could gain next to nothing.
+    fn is_settled(&self) -> bool {
+        self.winner().is_some_and(|winner| {
+            let is_level = |other: &usize| {
+                let ratio = self.median(*other) / self.median(winner);
+                (1.0 / LEAST_GAIN..=LEAST_GAIN).contains(&ratio)
+            };
+            self.challengers.iter().all(is_level)
+        })
+    }
+}
+
+impl Contest for Race {
+    fn next(&mut self) -> Vec<usize> {
+        let all = self.challengers.iter().copied().chain([DEFAULT]);
+        if let Some(leader) = self.fastest(all).filter(|_| self.rounds >= 2) {
+            let mut left = self.challengers.clone();
+            left.retain(|entrant| !self.has_lost(*entrant, leader));
+            self.challengers = left;
+        }
+        let has_default_time = self.rounds > 0;
+        if self.challengers.is_empty() && has_default_time
+            || self.is_settled()
+            || self.rounds == MOST_ROUNDS
+        {
+            return Vec::new();
+        }
+        self.rounds += 1;
+        let is_open = self.challengers.iter().any(|own| !self.is_proven(*own));
+        let default = (is_open || !has_default_time).then_some(DEFAULT);
+        self.challengers.iter().copied().chain(default).collect()
+    }
+
+    fn record(&mut self, entrant: usize, time: f64) {
+        self.times[entrant].push(time);
+    }
+}
+
+/// The winner against the default, in samples that had no part in choosing it.
+pub struct Rematch {
+    winner: usize,
+    /// Of the default, and of the winner.
+    times: [Vec<f64>; 2],
+    needed: f64,
+}
+
+impl Rematch {
+    /// In a job of so many `races`, equal algorithms pass any rematch in one job of twenty at most.
+    pub fn new(winner: usize, races: usize) -> Self {
+        Self {
+            winner,
+            times: Default::default(),
+            needed: SIGNIFICANT * races as f64,
+        }
+    }
+
+    /// Of the default, and of the winner.
+    pub fn medians(&self) -> [f64; 2] {
+        self.times.each_ref().map(|times| median(times))
+    }
+
+    /// An algorithm that mostly wins must not lose more in stalls of its own. One stall is forgiven.
+    pub fn is_won(&self) -> bool {
+        let [default, own] = self
+            .times
+            .each_ref()
+            .map(|times| times.iter().sum::<f64>() - times.iter().copied().fold(0.0, f64::max));
+        self.odds() >= self.needed && own < default
+    }
+
+    fn odds(&self) -> f64 {
+        (odds(&self.times[1], &self.times[0], LEAST_GAIN).last()).unwrap_or(1.0)
+    }
+}
+
+impl Contest for Rematch {
+    fn next(&mut self) -> Vec<usize> {
+        match self.is_won() || self.odds() <= HOPELESS || self.times[0].len() == MOST_REMATCHES {
+            true => Vec::new(),
+            false => vec![DEFAULT, self.winner],
+        }
+    }
+
+    fn record(&mut self, entrant: usize, time: f64) {
+        self.times[usize::from(entrant != DEFAULT)].push(time);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use fastrand::Rng;
+
+    use super::*;
+
+    const RACES: usize = 115;
+
+    /// The confirmed winner, and how often each entrant was timed.
+    fn tune(entrants: usize, mut time: impl FnMut(usize) -> f64) -> (Option<usize>, Vec<usize>) {
+        let mut samples = vec![0; entrants];
+        let mut hold = |contest: &mut dyn Contest| {
+            while let round @ [_, ..] = &contest.next()[..] {
+                for &entrant in round {
+                    samples[entrant] += 1;
+                    contest.record(entrant, time(entrant));
+                }
+            }
+        };
+        let mut race = Race::new((1..entrants).collect());
+        hold(&mut race);
+        let winner = race.winner().filter(|winner| {
+            let mut rematch = Rematch::new(*winner, RACES);
+            hold(&mut rematch);
+            rematch.is_won()
+        });
+        (winner, samples)
+    }
+
+    /// Off by up to that `share`, and stalled one time in twenty.
+    fn noise(random: &mut Rng, share: f64) -> f64 {
+        let stall = if random.f64() < 0.05 { 5.0 } else { 1.0 };
+        stall * (1.0 + share * (random.f64() - random.f64()))
+    }
+
+    #[test]
+    fn equal_algorithms_get_a_rule_in_at_most_one_job_of_twenty() {
+        let mut random = Rng::with_seed(1);
+        for share in [0.02, 0.9] {
+            let has_rule =
+                |_: &u32| (0..RACES).any(|_| tune(6, |_| noise(&mut random, share)).0.is_some());
+            assert!((0..20).filter(has_rule).count() <= 1, "{share}");
+        }
+    }
+
+    #[test]
+    fn the_choice_is_within_five_per_cent_of_the_best_and_the_losers_stop_early() {
+        let mut random = Rng::with_seed(2);
+        let times = [100.0, 300.0, 100.0, 40.0, 41.0, 46.0, 60.0, 95.0];
+        let jobs = (0..200).map(|_| tune(8, |own| times[own] * noise(&mut random, 0.1)));
+        let (winners, samples): (Vec<_>, Vec<_>) = jobs.unzip();
+        let close = winners.iter().filter(|own| matches!(own, Some(3 | 4)));
+        assert!(close.count() >= 196, "{winners:?}");
+        let mean = |own: usize| samples.iter().map(|job| job[own]).sum::<usize>() / 200;
+        assert!(mean(1) == 2 && mean(6) <= 5, "{samples:?}");
+    }
+
+    #[test]
+    fn a_gain_that_is_tiny_or_passes_or_is_paid_for_in_stalls_is_not_kept() {
+        assert_eq!(tune(2, |own| [100.0, 98.0][own]).0, None);
+        assert_eq!(tune(2, |own| [100.0, 96.0][own]).0, Some(1));
+        let scripted = |challenger: fn(u32) -> f64| {
+            let mut round = 0;
+            tune(2, |own| {
+                round += own as u32;
+                if own == DEFAULT {
+                    100.0
+                } else {
+                    challenger(round)
+                }
+            })
+        };
+        let (winner, samples) = scripted(|round| if round <= 6 { 50.0 } else { 100.0 });
+        assert_eq!((winner, samples[1]), (None, 6 + 4));
+        assert_eq!(
+            scripted(|round| if round % 8 == 0 { 5e3 } else { 50.0 }).0,
+            None
+        );
+        assert_eq!(
+            scripted(|round| if round == 8 { 5e3 } else { 50.0 }).0,
+            Some(1)
+        );
+    }
+
+    #[test]
+    fn a_default_without_a_challenger_is_still_timed() {
+        assert_eq!(tune(1, |_| 1.0), (None, vec![1]));
+    }
+}
