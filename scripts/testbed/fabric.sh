@@ -139,3 +139,13 @@ shuffle_hosts() {
 
 # on_fabric HOSTS [MPIRUN FLAG]... PROGRAM ARGUMENT...
 on_fabric() { mpirun_on "$fabric_files" "$1" --mca oob_tcp_if_include mgmt0 "${fabric_flags[@]}" "${@:2}"; }
+
+# fabric_launcher HOSTS: the same as a study's launcher.
+fabric_launcher() {
+    {
+        declare -p fabric_files fabric_flags
+        declare -f mpirun_on on_fabric
+        echo 'on_fabric "$@"'
+    } >"$fabric_files/launch"
+    echo "bash $fabric_files/launch $1 {program}"
+}

@@ -111,13 +111,3 @@ impl Settings {
         })
     }
 }
-
-/// The environment variables through which a user gives the setting of this name.
-pub fn variables_of(setting: &str) -> Vec<String> {
-    match setting.strip_prefix("MPIR_CVAR_") {
-        Some(name) => {
-            Vec::from(["MPIR_CVAR_", "MPIR_PARAM_", "MPICH_"].map(|start| [start, name].concat()))
-        }
-        None => vec![format!("OMPI_MCA_{setting}"), setting.to_owned()],
-    }
-}

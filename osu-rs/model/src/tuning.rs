@@ -81,6 +81,16 @@ pub fn is_library_setting(name: &str) -> bool {
         && !IDLE_PARTS.iter().any(|part| lower.contains(part))
 }
 
+/// The environment variables through which a user gives the setting of this name, the one that wins first.
+pub fn variables_of(setting: &str) -> Vec<String> {
+    match setting.strip_prefix("MPIR_CVAR_") {
+        Some(name) => {
+            Vec::from(["MPIR_CVAR_", "MPIR_PARAM_", "MPICH_"].map(|start| [start, name].concat()))
+        }
+        None => vec![format!("OMPI_MCA_{setting}"), setting.to_owned()],
+    }
+}
+
 /// A setting's value with its addresses masked; `None` if it may be private.
 pub fn recordable_setting(name: &str, value: &str) -> Option<String> {
     const SEPARATORS: [char; 5] = [',', ';', '/', '=', '^'];

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::ffi::{CStr, c_char, c_int};
 use std::sync::{Mutex, MutexGuard};
 
+use osu_model::tuning::variables_of;
+
 unsafe extern "C" {
     fn osu_settings_open() -> c_int;
     fn osu_settings_close();
@@ -57,7 +59,11 @@ impl Variables {
     pub fn value(&self, name: &str) -> Option<String> {
         let index = *self.indices.get(name)?;
         // SAFETY: MPI_T is open, the call writes no more than its room, and this is its turn.
-        text(|at, room| unsafe { osu_setting_value(index, at, room) })
+        let told = text(|at, room| unsafe { osu_setting_value(index, at, room) })?;
+        // Of a text, MPICH tells only the default.
+        let is_default = name.starts_with("MPIR_CVAR_") && told.parse::<f64>().is_err();
+        let mut variables = variables_of(name).into_iter().filter(|_| is_default);
+        (variables.find_map(|variable| std::env::var(variable).ok())).or(Some(told))
     }
 
     pub fn help(&self, name: &str) -> Option<String> {

@@ -73,15 +73,21 @@ fn the_librarys_own_settings_are_recorded_unless_that_is_switched_off() {
         Vendor::OpenMpi => ("OMPI_MCA_", "coll_tuned_priority", "31"),
         _ => ("", "MPIR_CVAR_BCAST_MIN_PROCS", "9"),
     };
+    let (text, chosen) = ("MPIR_CVAR_IBCAST_TREE_TYPE", "knomial_1");
     need!(that(
         "MPI_T",
         [Vendor::OpenMpi, Vendor::Mpich].contains(&LIBRARY.vendor)
     ));
     let with = |switch| {
         let job = osu("latency -m 8:8 -i 2").env(&format!("{variable}{name}"), value);
-        job.env("OSU_NO_MPI_T", switch).record().settings
+        let job = job.env(text, chosen).env("OSU_NO_MPI_T", switch);
+        job.record().settings
     };
-    assert_eq!(with("")[name], value);
+    let settings = with("");
+    assert_eq!(settings[name], value);
+    // MPICH's MPI_T would give this one's default.
+    let expected = (LIBRARY.vendor == Vendor::Mpich).then_some(chosen);
+    assert_eq!(settings.get(text).map(String::as_str), expected);
     assert_eq!(with("1").len(), 0);
 }
 

@@ -1,12 +1,12 @@
 //! Signs that a collective runs a worse algorithm than its library has.
 
+use osu_model::tuning::variables_of;
 use osu_model::{metric, rules};
 use serde::Serialize;
 
 use super::figures::medians;
 use crate::data::Shape;
 use crate::load::survey::Setup;
-use crate::network::variables_of;
 use crate::words;
 
 /// An allreduce must take this many times as long as its two parts, and this many µs longer.

@@ -2,11 +2,11 @@
 
 use osu_model::library::{Mpi, Vendor};
 use osu_model::record::{DeviceKind, Run};
+use osu_model::tuning::variables_of;
 use osu_model::units;
 use serde::Serialize;
 
 use crate::load::survey::Setup;
-use crate::network::variables_of;
 
 /// No library's header is longer than this.
 const HEADER_BYTES: u64 = 128;

@@ -4,12 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use osu_model::metric;
 use osu_model::record::{Rank, Run};
+use osu_model::tuning::variables_of;
 use osu_model::words::bit_rate;
 use serde::Serialize;
 
 use super::library_settings::Variants;
 use crate::data::Table;
-use crate::network::{Network, variables_of};
+use crate::network::Network;
 use crate::{stats, words};
 
 /// Commands often differ in every launch, by a file name, so only this many values are kept.

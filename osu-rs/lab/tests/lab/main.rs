@@ -24,3 +24,4 @@ mod study;
 mod study_with_mpi;
 mod suites;
 mod support;
+mod tuning;
