@@ -71,18 +71,19 @@ fn each_collectives_rule_takes_effect_at_the_sizes_and_ranks_that_were_meant() {
         7,
         "{tuned}"
     );
+    // MPICH finds no algorithm in this branch.
+    const DEAD_END: &str = r#"{"comm_type=inter":{"algorithm=MPIR_Scan_allcomm_nb":{}}}"#;
     let poison = |line: &str| match line.split_once("  # ") {
         Some((rule, name)) if rule.split(' ').count() == 4 && name != "default" => {
             format!("{} 99 0 0\n", rule.split(' ').next().unwrap())
         }
-        // The first rule of MPICH's file comes after the branch for fewer ranks.
-        _ if line.contains("<1536\":") || line.contains("<6144\":") => {
-            format!(
-                "{}:{{\"algorithm=MPIR_Scan_allcomm_nb\":{{}}}},\n",
-                line.split_once(':').unwrap().0
-            )
+        _ if ["<1536\":", "<6144\":", "<=4\":{\"algorithm"]
+            .iter()
+            .any(|key| line.contains(key)) =>
+        {
+            format!("{}:{DEAD_END},\n", line.split_once(':').unwrap().0)
         }
-        _ => line.replace("MPIR_Barrier_allcomm_nb", "MPIR_Scan_allcomm_nb") + "\n",
+        _ => format!("{line}\n"),
     };
     let with_only = |name: &str, arguments: &str| {
         // The job's own barriers and sums must not meet another collective's poison.
@@ -153,10 +154,13 @@ fn the_rule_of_every_algorithm_delivers_right_data_also_to_calls_unlike_the_race
 
 #[test]
 fn an_algorithm_that_is_wrong_at_any_size_or_does_not_fit_is_left_out_and_ends_nothing() {
-    let job = planted("allreduce allgather -m 8:16", "3:8").ranks(3);
+    let job = planted("allreduce -m 8:16", "3:8").ranks(3);
     let job = job.env("PLANT_WRONG", "3:16").ok();
     job.warns(&["allreduce's algorithm recursive_doubling gave wrong data on rank 1 at 16 B"]);
-    assert_eq!(algorithms(&job), ["default"; 4], "{job}");
+    assert_eq!(algorithms(&job), ["default"; 2], "{job}");
+    assert!(!job.path("rules").exists());
+
+    let job = planted("allgather -m 8:8", "0:1").ranks(3).ok();
     let mut words = vec![
         "recursive_doubling, which needs a power of two",
         "No rules were written",

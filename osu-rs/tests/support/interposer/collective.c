@@ -1,7 +1,7 @@
 /* Collective calls. A call's bytes are one block's, and its peer is the root. */
 #include "interposer.h"
 
-#if MPI_VERSION >= 4
+#if MPI_VERSION >= 4 || OMPI_MAJOR_VERSION >= 5
 #define INIT(name) MPI_##name##_init
 #define PROFILED_INIT(name) PMPI_##name##_init
 #else

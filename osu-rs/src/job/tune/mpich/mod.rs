@@ -5,21 +5,17 @@
 //! keeps the collective whole, and the other names the algorithm.
 
 mod algorithms;
-
-use std::collections::BTreeMap;
+mod trees;
 
 use osu_model::rules::{self, Summary};
-use serde_json::value::RawValue;
+use trees::{Tree, built_in, grafted};
 
-use super::library::{Algorithm, Field, Layout, Library, Rule, Rules, refuse_rules_in_force};
+use super::library::{Algorithm, Field, Layout, Library, Rules, refuse_rules_in_force};
 use crate::sys::{Variables, page_size};
 
 const GENERAL_FILE: &str = "MPIR_CVAR_COLL_SELECTION_TUNING_JSON_FILE";
 const DEVICE_FILE: &str = "MPIR_CVAR_CH4_COLL_SELECTION_TUNING_JSON_FILE";
 const DEVICE_ENDING: &str = ".ch4";
-
-/// By key, such as `collective=bcast`. Below that, the order of the keys matters.
-type Tree = BTreeMap<String, Box<RawValue>>;
 
 /// The device's way to keep a collective whole, where it has others.
 fn whole(collective: &str) -> Option<String> {
@@ -39,14 +35,6 @@ pub struct Mpich<'a> {
     general: Tree,
     /// The older device, ch3, has none.
     device: Option<Tree>,
-}
-
-/// MPICH keeps its own trees as text, and has no call that gives them out.
-fn built_in(library: &[u8], leaf: &str) -> Option<Tree> {
-    memchr::memmem::find_iter(library, r#"{"collective="#).find_map(|start| {
-        let text = std::ffi::CStr::from_bytes_until_nul(&library[start..]).ok()?;
-        serde_json::from_str(text.to_str().ok().filter(|text| text.contains(leaf))?).ok()
-    })
 }
 
 impl<'a> Mpich<'a> {
@@ -79,63 +67,6 @@ impl<'a> Mpich<'a> {
                 "a rules file must repeat MPICH's own rules, and those were not found in {path}"
             )),
         }
-    }
-
-    /// The `tree` with the `rules` for which `leaf` gives something in the place of its own.
-    fn grafted(
-        &self,
-        tree: &Tree,
-        rules: &Rules,
-        leaf: impl Fn(&str, &Algorithm) -> Option<String>,
-    ) -> String {
-        let branch = |(key, own): (&String, &RawValue)| {
-            let collective = key.strip_prefix("collective=").unwrap_or_default();
-            let guarded = |rule: &Rule| {
-                let guards = rule.algorithm.guards.iter().rev();
-                let guard = |inner: String, guard: &String| {
-                    guard.replace("NO", own.get()).replace("YES", &inner)
-                };
-                Some(guards.fold(leaf(collective, &rule.algorithm)?, guard))
-            };
-            let rules = rules.get(collective).into_iter().flatten();
-            let rules = Vec::from_iter(rules.filter_map(|rule| Some((rule, guarded(rule)?))));
-            match rules.is_empty() {
-                true => format!("\"{key}\":{own}"),
-                false => format!("\"{key}\":{}", self.branch(collective, &rules, own.get())),
-            }
-        };
-        let branches = Vec::from_iter(tree.iter().map(|(key, own)| branch((key, own))));
-        format!("{{\n{}\n}}\n", branches.join(",\n"))
-    }
-
-    /// All that the `rules` do not cover goes to the library's `own` branch.
-    fn branch(&self, collective: &str, rules: &[(&Rule, String)], own: &str) -> String {
-        let ranks = self.layout.ranks;
-        let (size, scale) = match collective {
-            "allgather" => ("total_msg_size", ranks),
-            "reduce_scatter" => ("total_msg_size", 1),
-            _ => ("avg_msg_size", 1),
-        };
-        // MPICH reads a bound as an int.
-        let bound = |bytes: usize| (bytes * scale).min(i32::MAX as usize);
-        let mut below = BTreeMap::new();
-        for (rule, leaf) in rules {
-            below.entry(bound(rule.sizes.start)).or_insert(own);
-            below.entry(bound(rule.sizes.end)).or_insert(leaf);
-        }
-        let ranges = below
-            .iter()
-            .map(|(end, leaf)| format!("\n    \"{size}<{end}\":{leaf},"));
-        let by_size = match collective {
-            "barrier" => rules[0].1.clone(),
-            _ => format!(
-                "{{{}\n    \"{size}=any\":{own}}}",
-                String::from_iter(ranges)
-            ),
-        };
-        format!(
-            "{{\"comm_type=intra\":{{\n  \"comm_size<{ranks}\":{own},\n  \"comm_size<={ranks}\":{by_size},\n  \"comm_size=any\":{own}}},\n  \"comm_type=inter\":{own}}}"
-        )
     }
 }
 
@@ -177,14 +108,15 @@ impl Library for Mpich<'_> {
     }
 
     fn files(&self, rules: &Rules, summary: &mut Summary) -> Vec<(&'static str, String)> {
-        let general = self.grafted(&self.general, rules, |_, algorithm| {
+        let ranks = self.layout.ranks;
+        let general = grafted(&self.general, ranks, rules, |_, algorithm| {
             Some(algorithm.rule.clone())
         });
         let mut files = vec![(GENERAL_FILE, "", general)];
         if let Some(tree) = &self.device
             && rules.keys().any(|collective| whole(collective).is_some())
         {
-            let device = self.grafted(tree, rules, |collective, _| whole(collective));
+            let device = grafted(tree, ranks, rules, |collective, _| whole(collective));
             files.push((DEVICE_FILE, DEVICE_ENDING, device));
         }
         for (variable, ending, _) in &files {
