@@ -46,7 +46,7 @@ fn the_last_rank_decides_and_only_a_winner_gets_a_rule() {
         ["2048", "10000.00", "10000.00", "1.00", "default"],
     ];
     assert_eq!(job.rows(), rows, "{job}");
-    assert!(job.stdout.contains("hold for 4 ranks on 1 host"), "{job}");
+    assert!(job.stdout.contains("with 4 ranks on 1 host."), "{job}");
     assert!(job.stderr.contains("race 1 of 3"), "{job}");
     let record = Record::parse(&job.read("record"));
     assert_eq!(record.fact("algorithm_1024"), Some("recursive_doubling"));

@@ -223,7 +223,7 @@ impl<'a> Findings<'a> {
         site: &Site,
         library: &dyn Library,
     ) -> Result<(), Failure> {
-        let setting = format!("{} with {}", layout(site), site.library);
+        let setting = format!("{} with {}", site.library, layout(site));
         let mut lines = Vec::new();
         match (&self.options.tuning.rules, self.rules.is_empty()) {
             (path, true) => {
