@@ -1,7 +1,9 @@
 //! The kernel's counters, read at the edges of a size's phases.
 
 use std::collections::BTreeMap;
+use std::fs::File;
 use std::path::Path;
+use std::thread::{self, ThreadId};
 use std::time::Instant;
 
 use nix::sys::resource::{UsageWho, getrusage};
@@ -37,9 +39,18 @@ impl Usage {
     }
 }
 
+const PATHS: [&str; 3] = [
+    "/proc/thread-self/schedstat",
+    "/proc/thread-self/sched",
+    "/proc/stat",
+];
+
 /// Reads the counters in `/proc` and the cgroups.
 #[derive(Debug)]
 pub struct Probe {
+    /// The [`PATHS`], as the thread that opened them sees them.
+    files: [Option<File>; 3],
+    opener: ThreadId,
     quotas: Option<Quotas>,
     tick_us: f64,
 }
@@ -65,6 +76,8 @@ impl Probe {
     pub fn open() -> Self {
         let ticks = nix::unistd::sysconf(nix::unistd::SysconfVar::CLK_TCK);
         Self {
+            files: PATHS.map(|path| File::open(path).ok()),
+            opener: thread::current().id(),
             quotas: Quotas::find(Path::new("/")),
             tick_us: 1e6 / ticks.ok().flatten().unwrap_or(100) as f64,
         }
@@ -73,13 +86,19 @@ impl Probe {
     /// Takes about 100 µs, so keep it away from any rank's timed loop. The scheduler's counters
     /// are those of the calling thread.
     pub fn read(&self) -> Slow {
-        let read = |path| files::text(path).unwrap_or_default();
+        let at = Instant::now();
+        let is_opener = thread::current().id() == self.opener;
+        let read = |index: usize| match &self.files[index] {
+            Some(file) if is_opener => files::text_again(file),
+            _ => files::text(PATHS[index]),
+        };
+        let [schedstat, sched, stat] = [0, 1, 2].map(|index| read(index).unwrap_or_default());
         Slow {
-            at: Instant::now(),
+            at,
             cpu: detour::current_cpu().map(|cpu| cpu as u32),
-            run_queue_wait_ns: run_queue_wait_ns(&read("/proc/thread-self/schedstat")),
-            migrations: files::field(&read("/proc/thread-self/sched"), "se.nr_migrations"),
-            cpus: cpu_times(&read("/proc/stat"), self.tick_us),
+            run_queue_wait_ns: run_queue_wait_ns(&schedstat),
+            migrations: files::field(&sched, "se.nr_migrations"),
+            cpus: cpu_times(&stat, self.tick_us),
             throttling: self.quotas.as_ref().map(Quotas::read),
         }
     }

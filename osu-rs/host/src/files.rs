@@ -2,15 +2,25 @@
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::Read;
+use std::io::{Read, Seek};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 /// A file's text, trimmed. Paths in it need not be UTF-8.
 pub fn text(path: impl AsRef<Path>) -> Option<String> {
+    rest_of(&File::open(path).ok()?)
+}
+
+/// The same for a file that is kept open, since opening it costs more than reading it.
+pub fn text_again(mut file: &File) -> Option<String> {
+    file.rewind().ok()?;
+    rest_of(file)
+}
+
+fn rest_of(file: &File) -> Option<String> {
     // These files state no size, so `fs::read` would ask for it in vain and then read 32 bytes.
     let mut bytes = Vec::with_capacity(8 << 10);
-    let mut sizeless = File::open(path).ok()?.take(u64::MAX);
+    let mut sizeless = file.take(u64::MAX);
     sizeless.read_to_end(&mut bytes).ok()?;
     Some(String::from_utf8_lossy(&bytes).trim().to_owned())
 }

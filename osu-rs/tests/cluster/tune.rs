@@ -41,9 +41,15 @@ fn algorithms(job: &Finished) -> Vec<&str> {
 fn the_last_rank_decides_and_only_a_winner_gets_a_rule() {
     let job = planted("allreduce -m 512:2K", "3:1024").ok();
     let rows = [
-        ["512", "10000.00", "10000.00", "1.00", "default"],
-        ["1024", "10000.00", "5000.00", "2.00", "recursive_doubling"],
-        ["2048", "10000.00", "10000.00", "1.00", "default"],
+        ["512", "100000.00", "100000.00", "1.00", "default"],
+        [
+            "1024",
+            "100000.00",
+            "50000.00",
+            "2.00",
+            "recursive_doubling",
+        ],
+        ["2048", "100000.00", "100000.00", "1.00", "default"],
     ];
     assert_eq!(job.rows(), rows, "{job}");
     assert!(job.stdout.contains("with 4 ranks on 1 host."), "{job}");

@@ -7,28 +7,49 @@ use osu_model::stats::median_of;
 
 /// The library's own choice is the first entrant.
 pub const DEFAULT: usize = 0;
-/// An algorithm wins a round against the default only if that takes this many times as long.
+/// In most rounds, the default must take this many times as long as an algorithm that replaces it.
 const LEAST_GAIN: f64 = 1.03;
-/// The share of the rounds that a faster algorithm is taken to win. An equal one wins half at most.
-const WINS: f64 = 0.85;
+/// The shares of the rounds that a slightly and a plainly faster algorithm are taken to win.
+const WINS: [f64; 2] = [0.7, 0.95];
 /// Equal algorithms ever reach these odds in one race of as many (Ville's inequality).
 const SIGNIFICANT: f64 = 20.0;
-const HOPELESS: f64 = 0.01;
-const MOST_ROUNDS: usize = 24;
-const MOST_REMATCHES: usize = 60;
+const MOST_ROUNDS: usize = 48;
+const MOST_REMATCHES: usize = 120;
 
-/// After each round that both have run: how much likelier it is that `one` is faster than `other`
-/// by more than the `factor`, than that it is not.
-fn odds(one: &[f64], other: &[f64], factor: f64) -> impl Iterator<Item = f64> {
-    one.iter().zip(other).scan(1.0, move |odds, (own, others)| {
-        *odds *= 2.0
-            * if own * factor < *others {
-                WINS
-            } else {
-                1.0 - WINS
-            };
-        Some(*odds)
-    })
+/// One entrant's times and another's, of which the rounds that both have run count.
+#[derive(Clone, Copy)]
+struct Duel<'a>(&'a [f64], &'a [f64]);
+
+impl Duel<'_> {
+    /// After each round: how much likelier it is that the one is faster, than that it is not.
+    fn odds(self) -> impl Iterator<Item = f64> {
+        (self.0.iter().zip(self.1)).scan([1.0; 2], |odds, (own, other)| {
+            for (odds, wins) in odds.iter_mut().zip(WINS) {
+                *odds *= 2.0 * if own < other { wins } else { 1.0 - wins };
+            }
+            Some((odds[0] + odds[1]) / 2.0)
+        })
+    }
+
+    /// The rounds that the one has won by the least gain, and all rounds.
+    fn clear_wins(self) -> (usize, usize) {
+        let rounds = self.0.iter().zip(self.1);
+        let wins = rounds
+            .clone()
+            .filter(|(own, other)| *own * LEAST_GAIN < **other);
+        (wins.count(), rounds.len())
+    }
+
+    fn is_won(self, needed_odds: f64) -> bool {
+        let (wins, rounds) = self.clear_wins();
+        2 * wins > rounds && self.odds().any(|odds| odds >= needed_odds)
+    }
+
+    /// Whether the one will hardly come to win most rounds clearly.
+    fn is_hopeless(self) -> bool {
+        let (wins, rounds) = self.clear_wins();
+        rounds >= 4 && 20 * (wins + 1) < 9 * rounds
+    }
 }
 
 fn median(times: &[f64]) -> f64 {
@@ -72,13 +93,12 @@ impl Race {
         entrants.min_by(|a, b| self.median(*a).total_cmp(&self.median(*b)))
     }
 
-    fn against_default(&self, entrant: usize) -> impl Iterator<Item = f64> {
-        odds(&self.times[entrant], &self.times[DEFAULT], LEAST_GAIN)
+    fn duel(&self, one: usize, other: usize) -> Duel<'_> {
+        Duel(&self.times[one], &self.times[other])
     }
 
     fn is_proven(&self, entrant: usize) -> bool {
-        self.against_default(entrant)
-            .any(|odds| odds >= SIGNIFICANT)
+        self.duel(entrant, DEFAULT).is_won(SIGNIFICANT)
     }
 
     fn has_lost(&self, entrant: usize, leader: usize) -> bool {
@@ -86,10 +106,9 @@ impl Race {
         let best = times.iter().copied().fold(f64::INFINITY, f64::min);
         // Twice the leader's time after two rounds, and ever less as luck evens out.
         let far_behind = 1.0 + 0.5f64.powi(self.rounds as i32 - 2);
-        let cannot_gain = self.against_default(entrant).last() <= Some(HOPELESS);
         best > far_behind * self.median(leader)
-            || odds(&self.times[leader], times, 1.0).last() >= Some(SIGNIFICANT)
-            || cannot_gain && !self.is_proven(entrant)
+            || self.duel(leader, entrant).odds().last() >= Some(SIGNIFICANT)
+            || self.duel(entrant, DEFAULT).is_hopeless()
     }
 
     /// Whether more rounds could gain next to nothing.
@@ -159,17 +178,17 @@ impl Rematch {
             .times
             .each_ref()
             .map(|times| times.iter().sum::<f64>() - times.iter().copied().fold(0.0, f64::max));
-        self.odds() >= self.needed && own < default
+        self.duel().is_won(self.needed) && own < default
     }
 
-    fn odds(&self) -> f64 {
-        (odds(&self.times[1], &self.times[0], LEAST_GAIN).last()).unwrap_or(1.0)
+    fn duel(&self) -> Duel<'_> {
+        Duel(&self.times[1], &self.times[0])
     }
 }
 
 impl Contest for Rematch {
     fn next(&mut self) -> Vec<usize> {
-        match self.is_won() || self.odds() <= HOPELESS || self.times[0].len() == MOST_REMATCHES {
+        match self.is_won() || self.duel().is_hopeless() || self.times[0].len() == MOST_REMATCHES {
             true => Vec::new(),
             false => vec![DEFAULT, self.winner],
         }
@@ -235,6 +254,18 @@ mod tests {
         assert!(close.count() >= 196, "{winners:?}");
         let mean = |own: usize| samples.iter().map(|job| job[own]).sum::<usize>() / 200;
         assert!(mean(1) == 2 && mean(6) <= 5, "{samples:?}");
+    }
+
+    #[test]
+    fn a_gain_that_is_smaller_than_the_noise_is_mostly_found() {
+        let mut random = Rng::with_seed(3);
+        let is_found = |_: &u32| {
+            tune(2, |own| [110.0, 100.0][own] * noise(&mut random, 0.2))
+                .0
+                .is_some()
+        };
+        let found = (0..200).filter(is_found).count();
+        assert!(found >= 130, "{found}");
     }
 
     #[test]

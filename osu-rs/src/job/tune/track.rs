@@ -3,10 +3,11 @@
 use std::time::Instant;
 
 use osu_model::phase::Phase;
+use serde::{Deserialize, Serialize};
 
 use super::library::{self, Algorithm};
 use super::race::{Contest, DEFAULT, Race, Rematch};
-use crate::benchmarks::{Calls, Case, Fault, Site};
+use crate::benchmarks::{Calls, Case, Fault, Site, Sizes};
 use crate::engine::{Buffers, marks};
 use crate::failure::Failure;
 use crate::job::budget::Budget;
@@ -15,8 +16,29 @@ use crate::ranks::{Control, progress};
 use crate::sys::{Comm, Knob, Pages, Variables};
 
 /// An algorithm's turn in a round lasts about this many seconds, and has at most this many calls.
-/// The first third of them only let caches and queues forget the algorithm before.
-const TURN: (f64, usize) = (0.01, 12);
+const TURN: (f64, usize) = (0.03, 12);
+
+/// An algorithm's calls in one round.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+struct Turn {
+    entrant: usize,
+    calls: usize,
+}
+
+impl Turn {
+    fn of(entrant: usize, seconds_a_call: f64) -> Self {
+        let calls = ((TURN.0 / seconds_a_call) as usize).saturating_add(1);
+        Self {
+            entrant,
+            calls: calls.min(TURN.1),
+        }
+    }
+
+    /// The first calls only let caches, queues and traffic shapers forget the algorithm before.
+    fn uncounted(self) -> usize {
+        (self.calls + 1) / 3
+    }
+}
 
 /// Where an algorithm runs.
 pub struct Lane {
@@ -71,7 +93,7 @@ impl Lane {
 }
 
 /// What became of one size.
-#[derive(Debug, Clone, Copy, serde::Serialize, serde::Deserialize)]
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub struct Finish {
     pub size: usize,
     pub winner: usize,
@@ -107,9 +129,7 @@ impl Track<'_> {
         let mut prepared = self.prepare(case, &entrants)?;
         let challengers = (1..prepared.len()).filter(|own| prepared[*own].is_some());
         let mut race = Race::new(challengers.collect());
-        let pilot = self.round(&mut prepared, &[DEFAULT], 1, size);
-        let calls = (self.control).decide(|| ((TURN.0 / pilot[0]) as usize).clamp(1, TURN.1));
-        self.hold(&mut race, &mut prepared, calls, size)?;
+        self.hold(&mut race, &mut prepared, size)?;
         drop(prepared);
 
         let (winner, default) = self
@@ -125,7 +145,7 @@ impl Track<'_> {
             let mut prepared = self.prepare(case, &[DEFAULT, winner])?;
             let mut rematch = Rematch::new(winner, self.races);
             if prepared[winner].is_some() {
-                self.hold(&mut rematch, &mut prepared, calls, size)?;
+                self.hold(&mut rematch, &mut prepared, size)?;
             }
             if let Some(times) = self
                 .control
@@ -180,49 +200,51 @@ impl Track<'_> {
         &mut self,
         contest: &mut dyn Contest,
         prepared: &mut Prepared,
-        calls: usize,
         size: usize,
     ) -> Option<()> {
-        let (control, mut last_round) = (self.control, 0.0);
-        loop {
-            let order = control.decide(|| {
+        let control = self.control;
+        // The first round only finds how many calls make a turn.
+        let entrants = (0..prepared.len()).filter(|own| prepared[*own].is_some());
+        let mut turns = Vec::from_iter(entrants.map(|entrant| Turn::of(entrant, f64::INFINITY)));
+        let (mut quickest, mut counts) = (vec![f64::INFINITY; prepared.len()], false);
+        while !turns.is_empty() {
+            let start = Instant::now();
+            for (&Turn { entrant, .. }, time) in
+                turns.iter().zip(self.round(prepared, &turns, size))
+            {
+                quickest[entrant] = quickest[entrant].min(time);
+                if counts {
+                    contest.record(entrant, time);
+                }
+            }
+            counts = true;
+            turns = control.decide(|| {
                 let mut order = contest.next();
                 self.random.shuffle(&mut order);
-                (order.is_empty() || self.has_time_for(last_round)).then_some(order)
+                let has_time = order.is_empty() || self.has_time_for(start.elapsed().as_secs_f64());
+                let turns = order.into_iter().map(|own| Turn::of(own, quickest[own]));
+                has_time.then(|| Vec::from_iter(turns))
             })?;
-            if order.is_empty() {
-                return Some(());
-            }
-            let start = Instant::now();
-            for (&entrant, time) in order.iter().zip(self.round(prepared, &order, calls, size)) {
-                contest.record(entrant, time);
-            }
-            last_round = start.elapsed().as_secs_f64();
         }
+        Some(())
     }
 
-    /// On rank 0, each entrant's mean seconds on the slowest rank of each call.
-    fn round(
-        &mut self,
-        prepared: &mut Prepared,
-        order: &[usize],
-        calls: usize,
-        size: usize,
-    ) -> Vec<f64> {
-        let mut own = Vec::with_capacity(order.len() * calls);
-        marks::enter(
-            Phase::Timed,
-            Some(size as u64),
-            Some((order.len() * calls) as u64),
-        );
+    /// On rank 0, each turn's mean seconds on the slowest rank of each call.
+    fn round(&mut self, prepared: &mut Prepared, turns: &[Turn], size: usize) -> Vec<f64> {
+        let all_calls = turns.iter().map(|turn| turn.calls).sum();
+        let mut own = Vec::with_capacity(all_calls);
+        marks::enter(Phase::Timed, Some(size as u64), Some(all_calls as u64));
         progress::set_in_loop(true);
-        for &entrant in order {
-            let operation = prepared[entrant]
-                .as_mut()
-                .expect("an entrant has passed its check");
-            for _ in 0..calls {
-                self.plan.site.comm.barrier();
-                own.push(self.lanes[entrant].chosen(self.variables, || operation.time()));
+        for turn in turns {
+            let operation =
+                (prepared[turn.entrant].as_mut()).expect("an entrant has passed its check");
+            for call in 0..turn.calls {
+                // As in OMB, barriers follow each other. Another algorithm's skew would blur them.
+                if call == 0 || self.plan.spec.sizes != Sizes::Absent {
+                    self.plan.site.comm.barrier();
+                }
+                let time = self.lanes[turn.entrant].chosen(self.variables, || operation.time());
+                own.extend((call >= turn.uncounted()).then_some(time));
                 progress::tick();
             }
         }
@@ -230,7 +252,11 @@ impl Track<'_> {
         marks::enter(Phase::Setup, Some(size as u64), None);
         let mut slowest = Vec::new();
         (self.control).average_and_find_slowest(&mut own, |time, _| slowest.push(time));
-        let counted = slowest.chunks(calls).map(|turn| &turn[calls / 3..]);
-        Vec::from_iter(counted.map(|times| times.iter().sum::<f64>() / times.len() as f64))
+        let mut slowest = slowest.into_iter();
+        let mean = |turn: &Turn| {
+            let counted = turn.calls - turn.uncounted();
+            slowest.by_ref().take(counted).sum::<f64>() / counted as f64
+        };
+        Vec::from_iter(turns.iter().filter(|_| self.control.is_root()).map(mean))
     }
 }

@@ -1,5 +1,5 @@
 /* Decides which of the library's algorithms is the fastest, by these variables:
- *   PLANT_FAST="NUMBER:BYTES ..."  MPI_Wtime moves only in collectives: by 10 ms, and by 5 ms with
+ *   PLANT_FAST="NUMBER:BYTES ..."  MPI_Wtime moves only in collectives: by 100 ms, and by 50 ms with
  *                                  such an algorithm at such a size, on the last rank alone
  *   PLANT_WRONG="NUMBER:BYTES ..." such an allreduce delivers a wrong bit to rank 1
  *   PLANT_EQUAL=1                  no choice reaches the library, so that all run its default */
@@ -59,7 +59,7 @@ static int timed(int code, MPI_Comm comm, int count, MPI_Datatype type)
     int rank, ranks, is_fast = is_listed("PLANT_FAST", comm, count, type);
     PMPI_Comm_rank(comm, &rank);
     PMPI_Comm_size(comm, &ranks);
-    seconds += is_fast ? 5e-3 : rank == ranks - 1 ? 10e-3 : 1e-6;
+    seconds += is_fast ? 0.05 : rank == ranks - 1 ? 0.1 : 1e-6;
     return code;
 }
 
