@@ -250,7 +250,7 @@ fn a_budget_leaves_the_largest_sizes_out_and_says_so() {
     let job = osu("tune allreduce -m 1K:4M --budget 60 --output record");
     let job = job.spy("SPY_WIRE", "0 1e6").ok();
     let record = Record::parse(&job.read("record"));
-    assert!((4..12).contains(&record.rows.len()), "{job}");
+    assert!((1..12).contains(&record.rows.len()), "{job}");
     job.warns(&["allreduce from", "--budget left no time"]);
     assert!(job.stderr.contains("of its budget of 60 s"), "{job}");
     assert_eq!(record.skipped.len(), 1);

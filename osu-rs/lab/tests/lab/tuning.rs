@@ -55,7 +55,9 @@ fn a_rank_sweep_reads_as_one_table_for_each_count_in_any_format_and_is_drawn_ove
 
 #[test]
 fn the_tables_of_tune_read_alike_in_any_format() {
-    for log in launched(3, "tune allgather barrier -m 1,2,8") {
+    for log in launched(2, "tune allgather barrier -m 1,2,8") {
+        // Open MPI has all its algorithms for two ranks.
+        let log = log.replace("# Size", "# Left out: a, which needs 3 ranks.\n# Size");
         let (tables, strict) = parsed(&log);
         strict.exits(0);
         let found = fields(&tables, "benchmark pass");
