@@ -14,7 +14,9 @@ fn provoke(fault: &known_fault::KnownFault, benchmark: &str, flags: &str) -> Job
         None => job("-m 64:64"),
         Some(Circumstance::LargeInPlaceAwayFromRankZero) => job("-m 4K:4K -l -k fixed:1"),
         Some(Circumstance::UnevenGraph) => {
-            (job("-m 64:64 -N graph:edges").ranks(3)).file("edges", "0,1\n0,2\n1,2\n")
+            // Rank 4 only receives, from four ranks. A more even graph is often spared.
+            let edges = "0,1\n0,2\n0,3\n0,4\n1,4\n2,4\n3,4\n";
+            (job("-m 64:64 -N graph:edges").ranks(5)).file("edges", edges)
         }
         Some(Circumstance::OneByteAtomicOverUcx) => job("")
             .env("OMPI_MCA_osc", "ucx")
