@@ -149,7 +149,7 @@ impl Tally {
             Some((time(after.cpus.get(cpu)?) - time(before.cpus.get(cpu)?)).max(0.0))
         };
         let steal = after.cpu.and_then(|cpu| on_cpu(&cpu, |cpu| cpu.steal_us));
-        let allowed = topology::binding().cpus.iter();
+        let allowed = topology::allowed_cpus().iter();
         let idle = allowed.map(|cpu| on_cpu(cpu, |cpu| cpu.idle_us)).sum();
         let counters = &mut self.0;
         counters.span_us += microseconds(before.at, after.at);

@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::quota::Quotas;
 use crate::single_copy::Identity;
-use crate::{container, cpu_list, files, topology};
+use crate::topology::{self, Topology};
+use crate::{container, cpu_list, files};
 
 /// What one rank knows about itself.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -22,9 +23,15 @@ pub struct Description {
 
 /// Call it after `MPI_Init`, which may bind the process.
 pub fn describe() -> Description {
+    let mut own = describe_without_topology();
+    Topology::own().locate(&mut own.rank);
+    own
+}
+
+/// The same, less what [`Topology::locate`] adds.
+pub fn describe_without_topology() -> Description {
     let root = Path::new("/");
     let host = host_name();
-    let binding = topology::binding();
     let container = container::detect(root, &host, |name| std::env::var(name).ok());
     let cpu_limits = Quotas::find(root).map_or_else(Vec::new, |quotas| quotas.limits());
     let status = files::text("/proc/thread-self/status").unwrap_or_default();
@@ -32,9 +39,7 @@ pub fn describe() -> Description {
         node: node(&host),
         rank: Rank {
             host,
-            cpu_set: cpu_list::format(binding.cpus.iter().copied()),
-            cores: cpu_list::format(binding.cores.iter().copied()),
-            numa_nodes: binding.numa_nodes.iter().copied().collect(),
+            cpu_set: cpu_list::format(topology::allowed_cpus().iter().copied()),
             container: container.runtime,
             pod: container.pod,
             cpu_quota: cpu_limits.iter().map(|limit| limit.cpus).reduce(f64::min),

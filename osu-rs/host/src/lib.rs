@@ -20,11 +20,13 @@ mod transport;
 mod tuning;
 
 pub use counters::{Probe, Slow, Tally, Usage};
-pub use description::{Description, describe, host_name, kubernetes_node};
+pub use description::{
+    Description, describe, describe_without_topology, host_name, kubernetes_node,
+};
 pub use detour::{Detour, current_cpu};
 pub use memory::{MemoryRoom, huge_page_room, memory_room};
 pub use outlook::Outlook;
 pub use single_copy::{Identity, single_copy_allowed};
-pub use topology::{generic_cache_events_are_level_3, last_level_cache_bytes, load_topology};
+pub use topology::{Topology, generic_cache_events_are_level_3, last_level_cache_bytes};
 pub use transport::{MemoryMap, OWN_SHARED_FILES, loaded_library, transport, window_bypass};
 pub use tuning::{is_library_setting, recordable_setting, tuning_variables};

@@ -56,7 +56,15 @@ pub fn run(request: Result<Request, String>) -> u8 {
             if subject.spec().takes(Flags::TUNING) {
                 tune::before_start_up();
             }
-            osu_host::load_topology();
+            if launch
+                .as_ref()
+                .and_then(|launch| launch.local_rank)
+                .unwrap_or(0)
+                == 0
+            {
+                // The survey will ask this rank for it, when MPI's threads make it slow to read.
+                osu_host::Topology::own();
+            }
             (wants_session, thread_level) = (options.launch.session, subject.spec().thread_level);
             let rank = launch.as_ref().map_or(0, |launch| launch.rank);
             if let Some(launch) = launch.as_ref().filter(|_| !options.output.quiet) {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::hint::black_box;
 use std::time::Instant;
 
-use osu_host::{Description, Identity};
+use osu_host::{Description, Identity, Topology};
 use osu_model::launcher::Launch;
 use osu_model::record::{Clock, FORMAT_VERSION, Node, Rank, Run};
 
@@ -15,26 +15,29 @@ use crate::sys;
 
 /// The opening line, on rank 0.
 pub fn survey(control: &Control, site: &Site) -> Option<Run> {
-    let mut own = osu_host::describe();
+    let mut own = osu_host::describe_without_topology();
     if let Some(gpu) = site.open_gpu().cloned() {
         (own.rank.gpu, own.rank.gpu_uuid) = (Some(gpu.name), Some(gpu.uuid));
     }
     let all = control.gather(&own);
-    let placed = all.as_deref().map(place);
-    let ((), neighbour) = control.deal(|| {
-        (
-            (),
-            next_on_node(all.as_deref().expect("rank 0 has gathered")),
-        )
+    let ((), errand) = control.deal(|| {
+        let all = all.as_deref().expect("rank 0 has gathered");
+        let reads = (0..).zip(readers(all)).map(|(rank, reader)| rank == reader);
+        ((), Vec::from_iter(next_on_node(all).into_iter().zip(reads)))
     });
-    let neighbour = neighbour.flatten();
-    let single_copy = control.gather(&neighbour.as_ref().map(osu_host::single_copy_allowed))?;
+    let (neighbour, reads_topology) = errand.expect("each rank was dealt its own");
+    let found = control.gather(&(
+        neighbour.as_ref().map(osu_host::single_copy_allowed),
+        reads_topology.then(|| Topology::own().clone()),
+    ))?;
 
-    let (nodes, mut ranks) = placed?;
-    ranks
-        .iter_mut()
-        .zip(single_copy)
-        .for_each(|(rank, allowed)| rank.single_copy = allowed);
+    let all = all?;
+    let (nodes, mut ranks) = place(&all);
+    for ((rank, (single_copy, _)), reader) in ranks.iter_mut().zip(&found).zip(readers(&all)) {
+        rank.single_copy = *single_copy;
+        let topology = found[reader].1.as_ref();
+        topology.expect("a reader sends it").locate(rank);
+    }
     let map = osu_host::MemoryMap::read();
     Some(Run {
         format_version: FORMAT_VERSION,
@@ -71,6 +74,18 @@ fn place(all: &[Description]) -> (Vec<Node>, Vec<Rank>) {
         });
     }
     (nodes, ranks)
+}
+
+/// For each rank, the lowest one of its host, which reads the topology for it. Containers with host
+/// names of their own are hosts, since they may be shown other CPUs.
+fn readers(all: &[Description]) -> Vec<usize> {
+    let mut lowest = HashMap::new();
+    let hosts = all.iter().map(|own| (&own.node.id, &own.rank.host));
+    Vec::from_iter(
+        (0..)
+            .zip(hosts)
+            .map(|(rank, host)| *lowest.entry(host).or_insert(rank)),
+    )
 }
 
 /// For each rank, the next one round its node, unless it is alone there.

@@ -78,6 +78,13 @@ impl Cgroup {
         self.set(("memory.limit_in_bytes", bytes), ("memory.max", bytes))
     }
 
+    pub fn confined_to(self, cpu: &str) -> Self {
+        // Version 1 admits no process before the group has memory nodes.
+        let nodes = fs::read_to_string("/sys/devices/system/node/has_memory");
+        fs::write(self.folder.join("cpuset.mems"), nodes.unwrap_or("0".into())).unwrap();
+        self.set(("cpuset.cpus", cpu), ("cpuset.cpus", cpu))
+    }
+
     fn set(self, v1: (&str, &str), v2: (&str, &str)) -> Self {
         let (file, value) = if self.v2 { v2 } else { v1 };
         fs::write(self.folder.join(file), value).unwrap();

@@ -2,6 +2,7 @@
 
 use test_needs::need;
 
+use crate::cgroup::Cgroup;
 use crate::scene::Scene;
 
 pub const BRIEF: &str = "latency -m 8:8 -i 5 -x 1";
@@ -27,6 +28,21 @@ fn two_ranks_on_the_hardware_threads_of_one_core() {
         "shared_core",
         &["hardware threads of the same physical core 0"],
     );
+}
+
+#[test]
+fn a_rank_is_located_although_the_first_ranks_cpuset_lacks_its_cpu() {
+    need!(root());
+    let cpus = need!(two_cores());
+    let tasks = (cpus.each_ref()).map(|cpu| Cgroup::new("cpuset").confined_to(cpu));
+    let record = Scene::on(cpus.clone())
+        .setup(&[0], &tasks[0].enter())
+        .setup(&[1], &tasks[1].enter())
+        .run(BRIEF);
+    let [first, second] = [0, 1].map(|rank| &record.run.ranks[rank]);
+    assert_eq!([&first.cpu_set, &second.cpu_set], cpus.each_ref());
+    assert!(second.cores.parse::<u32>().is_ok() && second.cores != first.cores);
+    assert_eq!(second.numa_nodes.len(), 1);
 }
 
 #[test]

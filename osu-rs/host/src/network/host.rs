@@ -115,9 +115,9 @@ impl Host {
         spans: bool,
     ) {
         let own = Vec::from_iter(self.ranks.iter().map(|rank| &all[*rank as usize]));
+        self.maps_shared_memory |= own[0].maps_shared_memory;
         for closing in &own {
             self.gaps.extend(closing.gaps.iter().cloned());
-            self.maps_shared_memory |= closing.maps_shared_memory;
             if let Some(traffic) = &closing.siblings {
                 self.siblings.get_or_insert_default().add(traffic);
             }

@@ -107,7 +107,7 @@ impl Job {
                     interfaces::describe(root.path(), &format!("eth{number}"), own)
                 }));
             self.watches
-                .push(Watch::over(&inventory, Default::default(), true));
+                .push(Watch::over(&inventory, Default::default(), true, true));
             inventories.push(inventory);
             run.ranks.push(Rank {
                 rank: host as u32,

@@ -73,6 +73,7 @@ pub struct Closing {
     pub(crate) peers: Vec<(String, IpAddr, Traffic)>,
     /// The connections that carried messages from the host's other ranks.
     pub(crate) siblings: Option<Traffic>,
+    /// From a host's lowest rank.
     pub(crate) maps_shared_memory: bool,
     /// From a host's lowest rank: each port's counters, and its MB/s while the ranks were idle.
     pub(crate) ports: Vec<(Reading, Option<f64>)>,
@@ -82,6 +83,7 @@ pub struct Closing {
 pub struct Watch {
     /// A job on one host is read only at its start and its end.
     spans_hosts: bool,
+    leads_host: bool,
     sockets: Sockets,
     /// Each port with its first reading and its last.
     ports: Vec<(Port, Reading, Reading)>,
@@ -107,7 +109,7 @@ impl Watch {
                 });
             }
         }
-        let mut watch = Self::over(&inventory, owners, spans_hosts);
+        let mut watch = Self::over(&inventory, owners, leads_host, spans_hosts);
         let gap = |error| format!("its interfaces cannot be listed ({error})");
         watch.gaps.extend(listed.err().map(gap));
         (watch, inventory)
@@ -117,6 +119,7 @@ impl Watch {
     pub(super) fn over(
         inventory: &Inventory,
         owners: HashMap<IpAddr, String>,
+        leads_host: bool,
         spans_hosts: bool,
     ) -> Self {
         // A lone host's ports matter only if its ranks have no shared memory.
@@ -128,6 +131,7 @@ impl Watch {
         };
         Self {
             spans_hosts,
+            leads_host,
             sockets: Sockets::open(owners),
             ports: inventory.ports.iter().map(begin).collect(),
             gaps: Vec::new(),
@@ -175,7 +179,7 @@ impl Watch {
     pub fn close(&mut self) -> Closing {
         let mut closing = Closing {
             last: self.interval(),
-            maps_shared_memory: transport::maps_shared_memory(),
+            maps_shared_memory: self.leads_host && transport::maps_shared_memory(),
             gaps: self.gaps.clone(),
             ..Closing::default()
         };

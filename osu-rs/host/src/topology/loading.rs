@@ -10,6 +10,8 @@ use crate::files;
 
 /// `HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST`.
 const LEAVE_OUT: c_ulong = 1;
+/// `HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED`. Other ranks may have CPUs that this one's cgroup lacks.
+const WHOLE_MACHINE: c_ulong = 1;
 
 unsafe extern "C" {
     fn hwloc_topology_init(topology: *mut *mut c_void) -> c_int;
@@ -18,6 +20,7 @@ unsafe extern "C" {
         flags: c_ulong,
         name: *const c_char,
     ) -> c_int;
+    fn hwloc_topology_set_flags(topology: *mut c_void, flags: c_ulong) -> c_int;
     fn hwloc_topology_load(topology: *mut c_void) -> c_int;
     fn hwloc_topology_destroy(topology: *mut c_void);
     fn hwloc_topology_get_depth(topology: *mut c_void) -> c_int;
@@ -54,7 +57,9 @@ fn load(after_init: impl FnOnce(), visit: impl FnMut(&TopologyObject)) {
         }
         // It fails only where there is no such backend to leave out.
         hwloc_topology_set_components(topology, LEAVE_OUT, c"x86".as_ptr());
-        if hwloc_topology_load(topology) == 0 {
+        if hwloc_topology_set_flags(topology, WHOLE_MACHINE) == 0
+            && hwloc_topology_load(topology) == 0
+        {
             let deepest = hwloc_topology_get_depth(topology) - 1;
             let unit = |index| {
                 hwloc_get_obj_by_depth(topology, deepest, index)
