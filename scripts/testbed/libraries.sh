@@ -18,6 +18,9 @@ wrapper_of() {
     esac
 }
 
+# Intel's mpirun is a script that would run the Hydra on PATH, which is Debian's here.
+mpirun_of() { launcher_of "$(wrapper_of "$1")" | sed 's/mpirun/mpiexec/'; }
+
 # How its name starts in a record.
 name_of() {
     case $1 in
