@@ -56,12 +56,7 @@ pub fn run(request: Result<Request, String>) -> u8 {
             if subject.spec().takes(Flags::TUNING) {
                 tune::before_start_up();
             }
-            if launch
-                .as_ref()
-                .and_then(|launch| launch.local_rank)
-                .unwrap_or(0)
-                == 0
-            {
+            if launch.as_ref().is_none_or(leads_node) {
                 // The survey will ask this rank for it, when MPI's threads make it slow to read.
                 osu_host::Topology::own();
             }
@@ -132,7 +127,7 @@ fn refuse_without_mpi(refusal: String, launch: Option<Launch>) -> u8 {
     let Some(launch) = launch else {
         return conclude(Err(Failure::Run(refusal)), true);
     };
-    let leads_node = launch.local_rank.unwrap_or(0) == 0;
+    let leads_node = leads_node(&launch);
     let turn = u32::from(launch.rank > 0) + u32::from(!leads_node);
     std::thread::sleep(turn * LINGER);
     let refusal = format!("on {}, {refusal}", osu_host::host_name());
@@ -141,6 +136,11 @@ fn refuse_without_mpi(refusal: String, launch: Option<Launch>) -> u8 {
     let status = conclude(Err(Failure::Run(refusal)), speaks);
     sys::abort_launch();
     status
+}
+
+/// A rank counts as its node's first where the launcher does not say.
+fn leads_node(launch: &Launch) -> bool {
+    launch.local_rank.unwrap_or(0) == 0
 }
 
 fn carry_out(

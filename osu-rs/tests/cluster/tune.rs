@@ -186,6 +186,34 @@ fn an_algorithm_that_is_wrong_at_any_size_or_does_not_fit_is_left_out_and_ends_n
 }
 
 #[test]
+fn a_barrier_that_slows_the_next_call_down_gives_way_to_another_or_to_the_default() {
+    let tuned = |after| {
+        let job = planted("barrier alltoall bcast -m 8:16", "1:0 3:0 1:16");
+        job.env("PLANT_AFTER", after).ok()
+    };
+    let barrier = |job: &Finished| algorithms(job)[4].to_owned();
+    let (harmless, one, both) = (tuned(""), tuned("1:8"), tuned("1:8 3:16"));
+    let (first, second) = (barrier(&harmless), barrier(&one));
+    assert!(
+        first != "default" && second != "default" && first != second,
+        "{one}"
+    );
+    assert!(!harmless.stdout.contains("slower"), "{harmless}");
+    let why = format!("Left out: {first}, which made a following alltoall at 8 B 10% slower.");
+    assert!(one.stdout.contains(&why), "{one}");
+
+    // It is the winner of 16 B, with its 50 ms, that is timed after the barrier.
+    let why = format!("Left out: {second}, which made a following alltoall at 16 B 20% slower.");
+    assert!(both.stdout.contains(&why), "{both}");
+    assert_eq!(
+        both.rows()[4],
+        ["100000.00", "100000.00", "1.00", "default"]
+    );
+    let rules = |job: &Finished| job.read("rules").matches(&second).count();
+    assert_eq!(rules(&one), rules(&both) + 1, "{}", one.read("rules"));
+}
+
+#[test]
 fn without_a_gain_an_earlier_file_stays() {
     let job = planted("barrier", "0:1").file("rules", "earlier").ok();
     assert!(

@@ -111,13 +111,13 @@ impl<'a> Findings<'a> {
         ));
     }
 
-    /// Takes a collective's results. An algorithm that failed at any size wins at none.
+    /// Takes a collective's results.
     pub fn add(
         &mut self,
         recorder: &mut Recorder,
         track: &Track,
         field: Field,
-        mut finishes: Vec<Finish>,
+        finishes: &[Finish],
     ) -> Result<(), Failure> {
         let (spec, algorithms) = (track.plan.spec, track.algorithms);
         let (collective, has_sizes) = (spec.entry.name, spec.sizes != Sizes::Absent);
@@ -139,12 +139,8 @@ impl<'a> Findings<'a> {
                 }
             }));
         }
-        for finish in finishes
-            .iter_mut()
-            .filter(|own| track.faults[own.winner].is_some())
-        {
-            (finish.winner, finish.times[1]) = (DEFAULT, finish.times[0]);
-        }
+        let barred = track.barred.iter();
+        left_out.extend(barred.map(|(own, why)| (algorithms[*own].name.clone(), why.clone())));
         if let Some((variable, value)) = field.forced {
             let message = format!(
                 "{variable} forces an algorithm on {collective}, but the gains are over the library's own choice; remove that setting"

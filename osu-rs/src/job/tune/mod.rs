@@ -1,5 +1,6 @@
 //! `osu tune`: races the library's algorithms for each collective, and writes rules for the winners.
 
+mod barrier;
 mod findings;
 mod library;
 mod mpich;
@@ -21,7 +22,7 @@ use track::{Finish, Lane, Track};
 use super::budget::Budget;
 use super::subject::Measurement;
 use super::{Recorder, measuring};
-use crate::benchmarks::{self, Fault, Site, Spec};
+use crate::benchmarks::{self, Fault, Site, Sizes, Spec};
 use crate::failure::Failure;
 use crate::options::{Flags, Options};
 use crate::plan::Plan;
@@ -72,6 +73,10 @@ fn chosen(names: &[String]) -> Result<Vec<&'static str>, Failure> {
     })
 }
 
+fn is_barrier(plan: &Plan) -> bool {
+    plan.spec.sizes == Sizes::Absent
+}
+
 fn run(options: &Options, site: &Site, control: &Control) -> Result<(), Failure> {
     let chosen = chosen(&options.tuning.collectives)?;
     SPEC.fit_ranks(site.comm.size())?;
@@ -85,7 +90,9 @@ fn run(options: &Options, site: &Site, control: &Control) -> Result<(), Failure>
             control,
         )
     };
-    let plans = chosen.iter().map(plan).collect::<Result<Vec<_>, _>>()?;
+    let mut plans = chosen.iter().map(plan).collect::<Result<Vec<_>, _>>()?;
+    // The barrier comes last, since its winner is tried with those of all others.
+    plans.sort_by_key(is_barrier);
     progress::allow_slack(measuring::READING_SETTINGS);
     let variables = Variables::open().ok_or(format!("{} has no MPI_T", site.library));
     let mut variables = Some(control.all_succeed(variables)?);
@@ -145,6 +152,7 @@ impl Tuner<'_> {
             .iter()
             .map(|((plan, _), _)| plan.sweeps[0].sizes.len())
             .sum();
+        let mut earlier = Vec::new();
         for ((plan, algorithms), field) in tuned {
             let lane = |algorithm| Lane::new(algorithm, self.variables, site, control);
             let mut track = Track {
@@ -156,9 +164,13 @@ impl Tuner<'_> {
                 algorithms,
                 lanes: algorithms.iter().map(lane).collect::<Result<_, _>>()?,
                 faults: vec![None; algorithms.len()],
+                barred: Vec::new(),
                 random: fastrand::Rng::new(),
             };
-            let finishes = self.collective(&mut track, recorder)?;
+            let mut finishes = self.collective(&mut track, recorder)?;
+            if let Some(finish) = finishes.first_mut().filter(|_| is_barrier(plan)) {
+                barrier::spare_others(&mut track, finish, &mut earlier, recorder);
+            }
             control.decide(|| {
                 let (name, sizes) = (plan.spec.entry.name, &plan.sweeps[0].sizes);
                 let what = match sizes.get(finishes.len()) {
@@ -169,11 +181,12 @@ impl Tuner<'_> {
                 };
                 recorder.warn(&plan.setup.warnings)?;
                 self.findings
-                    .add(recorder, &track, field.expect("rank 0 has it"), finishes)?;
+                    .add(recorder, &track, field.expect("rank 0 has it"), &finishes)?;
                 what.map_or(Ok(()), |what| {
                     findings::leave_out(recorder, &what, "--budget left no time".into())
                 })
             })?;
+            earlier.push((track, finishes));
         }
         control.decide(|| match self.budget.filter(|_| self.findings.is_empty()) {
             Some(budget) => Err(budget.is_too_small()),
@@ -185,6 +198,7 @@ impl Tuner<'_> {
     }
 
     /// Races the sizes from the smallest, for as long as this collective's share of the budget lasts.
+    /// An algorithm that failed at any size wins at none.
     fn collective(
         &mut self,
         track: &mut Track,
@@ -215,6 +229,11 @@ impl Tuner<'_> {
             recorder.wires.read(self.control, Vec::new());
         }
         self.done += sizes.len();
+        let has_failed = |own: &&mut Finish| track.faults[own.winner].is_some();
+        finishes
+            .iter_mut()
+            .filter(has_failed)
+            .for_each(Finish::keep_default);
         let name = plan.spec.entry.name;
         match &track.faults[DEFAULT] {
             None => Ok(finishes),

@@ -41,6 +41,7 @@ impl Turn {
 }
 
 /// Where an algorithm runs.
+#[derive(Clone)]
 pub struct Lane {
     comm: Comm,
     /// What must be set during each call.
@@ -76,6 +77,14 @@ impl Lane {
         Ok(lane)
     }
 
+    /// With the settings that the job was launched with.
+    fn as_launched(site: &Site) -> Self {
+        Self {
+            comm: site.comm,
+            knobs: Vec::new(),
+        }
+    }
+
     fn chosen<T>(&mut self, variables: &Variables, work: impl FnOnce() -> T) -> T {
         let mut swap = || {
             for (knob, value) in &mut self.knobs {
@@ -101,6 +110,12 @@ pub struct Finish {
     pub times: [f64; 2],
 }
 
+impl Finish {
+    pub fn keep_default(&mut self) {
+        (self.winner, self.times[1]) = (DEFAULT, self.times[0]);
+    }
+}
+
 pub struct Track<'a> {
     pub plan: &'a Plan<'a>,
     pub control: &'a Control,
@@ -112,18 +127,29 @@ pub struct Track<'a> {
     pub lanes: Vec<Lane>,
     /// By algorithm: at which size and on which rank it failed. It is then raced no more.
     pub faults: Vec<Option<(usize, u32, Fault)>>,
+    /// The algorithms that work but may not win, and why.
+    pub barred: Vec<(usize, String)>,
     pub random: fastrand::Rng,
 }
 
-/// By algorithm, its calls on one set of buffers.
-type Prepared = Vec<Option<Box<dyn Calls>>>;
+/// An algorithm's calls, and the barrier that comes before each.
+struct Entrant {
+    calls: Box<dyn Calls>,
+    lane: Lane,
+    barrier: Lane,
+}
+
+/// The entrants by their numbers, all on one set of buffers.
+type Prepared = Vec<Option<Entrant>>;
 
 impl Track<'_> {
     /// `None` if the budget ran out, or the default itself failed.
     pub fn race(&mut self, size: usize) -> Option<Finish> {
         let case = self.plan.case(&self.plan.sweeps[0], size);
         let fits = |own: &usize| {
-            self.faults[*own].is_none() && self.algorithms[*own].fits(size, case.count)
+            self.faults[*own].is_none()
+                && self.barred.iter().all(|(barred, _)| barred != own)
+                && self.algorithms[*own].fits(size, case.count)
         };
         let entrants = Vec::from_iter((0..self.algorithms.len()).filter(fits));
         let mut prepared = self.prepare(case, &entrants)?;
@@ -157,27 +183,61 @@ impl Track<'_> {
         Some(finish)
     }
 
+    /// How many times as long the winner takes after the second barrier as after the first, if that
+    /// is significantly longer. The outer `None` says that the budget ran out.
+    pub fn slowdown(&mut self, finish: &Finish, barriers: [&Lane; 2]) -> Option<Option<f64>> {
+        let case = self.plan.case(&self.plan.sweeps[0], finish.size);
+        let buffers = self.buffers(&case);
+        let entrant = |barrier: &Lane| {
+            let mut own = self.entrant(finish.winner, case, &buffers);
+            own.barrier = barrier.clone();
+            // This only fills the buffers as in the race, which has judged the data.
+            let _ = own.lane.chosen(self.variables, || own.calls.check(0));
+            progress::tick();
+            own
+        };
+        // The second barrier stands in the default's place, and the first has to beat it.
+        let mut prepared = vec![Some(entrant(barriers[1])), Some(entrant(barriers[0]))];
+        let mut rematch = Rematch::new(1, self.races);
+        self.hold(&mut rematch, &mut prepared, finish.size)?;
+        Some(self.control.decide(|| {
+            let [slow, fast] = rematch.medians();
+            rematch.is_won().then_some(slow / fast)
+        }))
+    }
+
+    fn buffers(&self, case: &Case) -> Buffers {
+        marks::enter(Phase::Setup, Some(case.bytes() as u64), None);
+        Buffers::apart(self.plan.setup.workload.layout(case), Pages::Default)
+    }
+
+    fn entrant(&self, algorithm: usize, case: Case, buffers: &Buffers) -> Entrant {
+        let lane = self.lanes[algorithm].clone();
+        let case = Case {
+            comm: lane.comm,
+            ..case
+        };
+        let calls = self.plan.setup.workload.single_calls(&case, buffers);
+        Entrant {
+            calls: calls.expect("a blocking collective"),
+            lane,
+            barrier: Lane::as_launched(self.plan.site),
+        }
+    }
+
     fn has_time_for(&self, seconds: f64) -> bool {
         self.budget.is_none_or(|budget| budget.left() > seconds)
     }
 
     /// Checks each entrant's data, which also warms it up, and keeps those that pass.
     fn prepare(&mut self, case: Case, entrants: &[usize]) -> Option<Prepared> {
-        let workload = &self.plan.setup.workload;
-        marks::enter(Phase::Setup, Some(case.bytes() as u64), None);
-        let buffers = Buffers::apart(workload.layout(&case), Pages::Default);
+        let buffers = self.buffers(&case);
         let mut prepared = Prepared::from_iter(self.lanes.iter().map(|_| None));
         for &entrant in entrants {
-            let (start, lane) = (Instant::now(), &mut self.lanes[entrant]);
-            let case = Case {
-                comm: lane.comm,
-                ..case
-            };
-            let mut calls =
-                (workload.single_calls(&case, &buffers)).expect("a blocking collective");
+            let (start, mut own) = (Instant::now(), self.entrant(entrant, case, &buffers));
             // Each has data of its own, so that none can pass on what another has left.
-            let fault = lane
-                .chosen(self.variables, || calls.check(entrant as u64))
+            let fault = (own.lane)
+                .chosen(self.variables, || own.calls.check(entrant as u64))
                 .err();
             progress::tick();
             let (fault, has_time) = self.control.judge(&fault, |faults| {
@@ -186,7 +246,7 @@ impl Track<'_> {
                     .find_map(|(rank, fault)| Some((case.bytes(), rank, fault?)));
                 (first, self.has_time_for(start.elapsed().as_secs_f64()))
             });
-            prepared[entrant] = fault.is_none().then_some(calls);
+            prepared[entrant] = fault.is_none().then_some(own);
             self.faults[entrant] = fault;
             if !has_time || prepared[DEFAULT].is_none() {
                 return None;
@@ -236,14 +296,18 @@ impl Track<'_> {
         marks::enter(Phase::Timed, Some(size as u64), Some(all_calls as u64));
         progress::set_in_loop(true);
         for turn in turns {
-            let operation =
-                (prepared[turn.entrant].as_mut()).expect("an entrant has passed its check");
+            let Entrant {
+                calls,
+                lane,
+                barrier,
+            } = (prepared[turn.entrant].as_mut()).expect("an entrant has passed its check");
             for call in 0..turn.calls {
                 // As in OMB, barriers follow each other. Another algorithm's skew would blur them.
                 if call == 0 || self.plan.spec.sizes != Sizes::Absent {
-                    self.plan.site.comm.barrier();
+                    let comm = barrier.comm;
+                    barrier.chosen(self.variables, || comm.barrier());
                 }
-                let time = self.lanes[turn.entrant].chosen(self.variables, || operation.time());
+                let time = lane.chosen(self.variables, || calls.time());
                 own.extend((call >= turn.uncounted()).then_some(time));
                 progress::tick();
             }

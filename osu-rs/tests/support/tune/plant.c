@@ -1,6 +1,7 @@
 /* Decides which of the library's algorithms is the fastest, by these variables:
  *   PLANT_FAST="NUMBER:BYTES ..."  MPI_Wtime moves only in collectives: by 100 ms, and by 50 ms with
  *                                  such an algorithm at such a size, on the last rank alone
+ *   PLANT_AFTER="NUMBER:BYTES ..." after such a barrier, a call of that size takes 10 ms longer
  *   PLANT_WRONG="NUMBER:BYTES ..." such an allreduce delivers a wrong bit to rank 1
  *   PLANT_EQUAL=1                  no choice reaches the library, so that all run its default */
 #include <mpi.h>
@@ -8,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static int is_algorithm, chosen;
+static int is_algorithm, chosen, last_barrier;
 static double seconds;
 /* In Open MPI, a communicator keeps what was chosen when it was made. */
 static struct { MPI_Comm comm; int algorithm; } made[512];
@@ -40,13 +41,19 @@ int MPI_Comm_dup(MPI_Comm comm, MPI_Comm *copy)
     return code;
 }
 
-static int is_listed(const char *variable, MPI_Comm comm, int count, MPI_Datatype type)
+static int algorithm_of(MPI_Comm comm)
 {
-    char list[512], entry[32];
-    int size, algorithm = chosen;
+    int algorithm = chosen;
     for (int index = 0; index < communicators; index++)
         if (made[index].comm == comm)
             algorithm = made[index].algorithm;
+    return algorithm;
+}
+
+static int is_listed(const char *variable, int algorithm, int count, MPI_Datatype type)
+{
+    char list[512], entry[32];
+    int size;
     PMPI_Type_size(type, &size);
     snprintf(list, sizeof list, " %s ", getenv(variable) ? getenv(variable) : "");
     snprintf(entry, sizeof entry, " %d:%d ", algorithm, count * size);
@@ -56,10 +63,11 @@ static int is_listed(const char *variable, MPI_Comm comm, int count, MPI_Datatyp
 /* The fast algorithm is the slower one for all other ranks, so that their mean would pass it over. */
 static int timed(int code, MPI_Comm comm, int count, MPI_Datatype type)
 {
-    int rank, ranks, is_fast = is_listed("PLANT_FAST", comm, count, type);
+    int rank, ranks, is_fast = is_listed("PLANT_FAST", algorithm_of(comm), count, type);
     PMPI_Comm_rank(comm, &rank);
     PMPI_Comm_size(comm, &ranks);
     seconds += is_fast ? 0.05 : rank == ranks - 1 ? 0.1 : 1e-6;
+    seconds += is_listed("PLANT_AFTER", last_barrier, count, type) ? 0.01 : 0;
     return code;
 }
 
@@ -72,7 +80,7 @@ int MPI_Allreduce(const void *in, void *out, int n, MPI_Datatype t, MPI_Op op, M
 {
     int rank, code = timed(PMPI_Allreduce(in, out, n, t, op, comm), comm, n, t);
     PMPI_Comm_rank(comm, &rank);
-    if (rank == 1 && t == MPI_INT && is_listed("PLANT_WRONG", comm, n, t))
+    if (rank == 1 && t == MPI_INT && is_listed("PLANT_WRONG", algorithm_of(comm), n, t))
         *(char *)out ^= 1;
     return code;
 }
@@ -108,5 +116,6 @@ int MPI_Reduce_scatter(const void *in, void *out, const int *counts, MPI_Datatyp
 
 int MPI_Barrier(MPI_Comm comm)
 {
+    last_barrier = algorithm_of(comm);
     return timed(PMPI_Barrier(comm), comm, 0, MPI_CHAR);
 }
