@@ -19,7 +19,7 @@ pub fn spare_others(
         .flat_map(|(other, (_, finishes))| finishes.iter().map(move |size| (other, *size)));
     let mut sizes = Vec::from_iter(sizes);
     while finish.winner != DEFAULT {
-        let Some(why) = objection(barrier, finish.winner, others, &mut sizes, recorder) else {
+        let Some(why) = objection(barrier, finish, others, &mut sizes, recorder) else {
             return;
         };
         barrier.barred.push((finish.winner, why));
@@ -30,17 +30,17 @@ pub fn spare_others(
     }
 }
 
-/// Why this `algorithm` may not have a rule. The size that it slows down moves to the front of
+/// Why the winner may not have a rule. The size that it slows down moves to the front of
 /// `sizes`, as the next algorithm is likeliest to fail there too.
 fn objection(
     barrier: &Track,
-    algorithm: usize,
+    &Finish { winner, times, .. }: &Finish,
     others: &mut [(Track, Vec<Finish>)],
     sizes: &mut [(usize, Finish)],
     recorder: &mut Recorder,
 ) -> Option<String> {
-    let (control, name) = (barrier.control, &barrier.algorithms[algorithm].name);
-    let lanes = [DEFAULT, algorithm].map(|own| &barrier.lanes[own]);
+    let (control, name) = (barrier.control, &barrier.algorithms[winner].name);
+    let lanes = [DEFAULT, winner].map(|own| &barrier.lanes[own]);
     let mut last = None;
     for index in 0..sizes.len() {
         let (other, finish) = sizes[index];
@@ -50,7 +50,7 @@ fn objection(
             let news = format!("tune: timing {collective} after the barrier {name}");
             recorder.output().remark(&news);
         }
-        let Some(slowdown) = track.slowdown(&finish, lanes) else {
+        let Some(slowdown) = track.slowdown(&finish, lanes, times[0] - times[1]) else {
             return Some("--budget left no time to try before the other collectives".into());
         };
         recorder.wires.read(control, Vec::new());

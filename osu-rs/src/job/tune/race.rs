@@ -15,6 +15,8 @@ const WINS: [f64; 2] = [0.7, 0.95];
 const SIGNIFICANT: f64 = 20.0;
 const MOST_ROUNDS: usize = 48;
 const MOST_REMATCHES: usize = 120;
+/// A suspect is cleared once the rounds that it has not lost by this ratio lead by so many.
+const CLEARED: (f64, usize) = (1.015, 6);
 
 /// One entrant's times and another's, of which the rounds that both have run count.
 #[derive(Clone, Copy)]
@@ -31,23 +33,21 @@ impl Duel<'_> {
         })
     }
 
-    /// The rounds that the one has won by the least gain, and all rounds.
-    fn clear_wins(self) -> (usize, usize) {
+    /// The rounds that the one has won by this ratio, and all rounds.
+    fn wins_by(self, ratio: f64) -> (usize, usize) {
         let rounds = self.0.iter().zip(self.1);
-        let wins = rounds
-            .clone()
-            .filter(|(own, other)| *own * LEAST_GAIN < **other);
+        let wins = rounds.clone().filter(|(own, other)| *own * ratio < **other);
         (wins.count(), rounds.len())
     }
 
     fn is_won(self, needed_odds: f64) -> bool {
-        let (wins, rounds) = self.clear_wins();
+        let (wins, rounds) = self.wins_by(LEAST_GAIN);
         2 * wins > rounds && self.odds().any(|odds| odds >= needed_odds)
     }
 
     /// Whether the one will hardly come to win most rounds clearly.
     fn is_hopeless(self) -> bool {
-        let (wins, rounds) = self.clear_wins();
+        let (wins, rounds) = self.wins_by(LEAST_GAIN);
         rounds >= 4 && 20 * (wins + 1) < 9 * rounds
     }
 }
@@ -184,18 +184,55 @@ impl Rematch {
     fn duel(&self) -> Duel<'_> {
         Duel(&self.times[1], &self.times[0])
     }
-}
 
-impl Contest for Rematch {
-    fn next(&mut self) -> Vec<usize> {
-        match self.is_won() || self.duel().is_hopeless() || self.times[0].len() == MOST_REMATCHES {
+    fn next_unless(&self, gives_up: bool) -> Vec<usize> {
+        match gives_up || self.is_won() || self.times[0].len() == MOST_REMATCHES {
             true => Vec::new(),
             false => vec![DEFAULT, self.winner],
         }
     }
+}
+
+impl Contest for Rematch {
+    fn next(&mut self) -> Vec<usize> {
+        self.next_unless(self.duel().is_hopeless())
+    }
 
     fn record(&mut self, entrant: usize, time: f64) {
         self.times[usize::from(entrant != DEFAULT)].push(time);
+    }
+}
+
+/// Whether a change slows a call down. Harm that is missed would be written into the rules, so
+/// the change is a suspect until it is cleared. It runs in the default's place.
+pub struct Inquiry(Rematch);
+
+impl Inquiry {
+    pub fn new(races: usize) -> Self {
+        Self(Rematch::new(DEFAULT + 1, races))
+    }
+
+    fn has_cleared(&self) -> bool {
+        let (losses, rounds) = self.0.duel().wins_by(CLEARED.0);
+        rounds >= 2 * losses + CLEARED.1
+    }
+
+    /// How many times as long the call takes with the change, if that counts against it. A loss that
+    /// the noise leaves open does if it is more than the seconds that the change `saves` elsewhere.
+    pub fn harm(&self, saves: f64) -> Option<f64> {
+        let [with, without] = self.0.medians();
+        let is_open = !self.has_cleared() && with > (without * CLEARED.0).max(without + saves);
+        (self.0.is_won() || is_open).then_some(with / without)
+    }
+}
+
+impl Contest for Inquiry {
+    fn next(&mut self) -> Vec<usize> {
+        self.0.next_unless(self.has_cleared())
+    }
+
+    fn record(&mut self, entrant: usize, time: f64) {
+        self.0.record(entrant, time);
     }
 }
 
@@ -254,6 +291,31 @@ mod tests {
         assert!(close.count() >= 196, "{winners:?}");
         let mean = |own: usize| samples.iter().map(|job| job[own]).sum::<usize>() / 200;
         assert!(mean(1) == 2 && mean(6) <= 5, "{samples:?}");
+    }
+
+    #[test]
+    fn an_inquiry_finds_harm_that_is_smaller_than_the_noise_and_seldom_any_where_there_is_none() {
+        let mut random = Rng::with_seed(4);
+        let mut found = |slowed: f64, saves: f64| {
+            let is_found = |_: &u32| {
+                let mut inquiry = Inquiry::new(RACES);
+                while let round @ [_, ..] = &inquiry.next()[..] {
+                    for &own in round {
+                        inquiry.record(
+                            own,
+                            [slowed, 1.0][own] * (1.0 + 0.12 * (random.f64() - random.f64())),
+                        );
+                    }
+                }
+                inquiry.harm(saves).is_some()
+            };
+            (0..200).filter(is_found).count()
+        };
+        let counts = [(1.07, 1.0), (1.04, 0.0), (1.0, 0.0), (1.0, 0.1)].map(|(a, b)| found(a, b));
+        assert!(
+            matches!(counts, [195..=200, 180..=200, 0..=10, 0]),
+            "{counts:?}"
+        );
     }
 
     #[test]

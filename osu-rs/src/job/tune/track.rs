@@ -6,7 +6,7 @@ use osu_model::phase::Phase;
 use serde::{Deserialize, Serialize};
 
 use super::library::{self, Algorithm};
-use super::race::{Contest, DEFAULT, Race, Rematch};
+use super::race::{Contest, DEFAULT, Inquiry, Race, Rematch};
 use crate::benchmarks::{Calls, Case, Fault, Site, Sizes};
 use crate::engine::{Buffers, marks};
 use crate::failure::Failure;
@@ -184,8 +184,13 @@ impl Track<'_> {
     }
 
     /// How many times as long the winner takes after the second barrier as after the first, if that
-    /// is significantly longer. The outer `None` says that the budget ran out.
-    pub fn slowdown(&mut self, finish: &Finish, barriers: [&Lane; 2]) -> Option<Option<f64>> {
+    /// counts against the seconds that it `saves`. The outer `None` says that the budget ran out.
+    pub fn slowdown(
+        &mut self,
+        finish: &Finish,
+        barriers: [&Lane; 2],
+        saves: f64,
+    ) -> Option<Option<f64>> {
         let case = self.plan.case(&self.plan.sweeps[0], finish.size);
         let buffers = self.buffers(&case);
         let entrant = |barrier: &Lane| {
@@ -196,14 +201,10 @@ impl Track<'_> {
             progress::tick();
             own
         };
-        // The second barrier stands in the default's place, and the first has to beat it.
         let mut prepared = vec![Some(entrant(barriers[1])), Some(entrant(barriers[0]))];
-        let mut rematch = Rematch::new(1, self.races);
-        self.hold(&mut rematch, &mut prepared, finish.size)?;
-        Some(self.control.decide(|| {
-            let [slow, fast] = rematch.medians();
-            rematch.is_won().then_some(slow / fast)
-        }))
+        let mut inquiry = Inquiry::new(self.races);
+        self.hold(&mut inquiry, &mut prepared, finish.size)?;
+        Some(self.control.decide(|| inquiry.harm(saves)))
     }
 
     fn buffers(&self, case: &Case) -> Buffers {
